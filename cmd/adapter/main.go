@@ -15,7 +15,7 @@ import (
 	"k8s.io/klog/v2"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/foresail-dev/foresail/internal/controller"
+	"github.com/foresail-dev/foresail/internal/adapter/controller"
 	"github.com/foresail-dev/foresail/internal/version"
 )
 

@@ -11,8 +11,8 @@ import (
 	basecmd "sigs.k8s.io/custom-metrics-apiserver/pkg/cmd"
 	baseoptions "sigs.k8s.io/custom-metrics-apiserver/pkg/cmd/options"
 
-	"github.com/foresail-dev/foresail/internal/certs"
-	"github.com/foresail-dev/foresail/internal/controller"
+	"github.com/foresail-dev/foresail/internal/adapter/certs"
+	"github.com/foresail-dev/foresail/internal/adapter/controller"
 )
 
 const (

@@ -17,8 +17,8 @@ import (
 	"k8s.io/component-base/metrics/legacyregistry"
 	"k8s.io/klog/v2"
 
-	"github.com/foresail-dev/foresail/internal/certs"
-	"github.com/foresail-dev/foresail/internal/controller"
+	"github.com/foresail-dev/foresail/internal/adapter/certs"
+	"github.com/foresail-dev/foresail/internal/adapter/controller"
 	"github.com/foresail-dev/foresail/pkg/provider"
 )
 

@@ -7,9 +7,9 @@ import (
 	"gonum.org/v1/gonum/stat"
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	"github.com/foresail-dev/foresail/internal/algorithm/drone"
-	"github.com/foresail-dev/foresail/internal/api/v1alpha1"
-	"github.com/foresail-dev/foresail/internal/engine"
+	"github.com/foresail-dev/foresail/api/v1alpha1"
+	"github.com/foresail-dev/foresail/internal/scaling/algorithm/drone"
+	"github.com/foresail-dev/foresail/internal/scaling/engine"
 	"github.com/foresail-dev/foresail/internal/sim"
 	"github.com/foresail-dev/foresail/pkg/estimator"
 )

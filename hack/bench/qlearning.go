@@ -5,10 +5,10 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/foresail-dev/foresail/internal/algorithm/bandit"
-	"github.com/foresail-dev/foresail/internal/algorithm/qscale"
-	"github.com/foresail-dev/foresail/internal/engine"
-	"github.com/foresail-dev/foresail/internal/policy"
+	"github.com/foresail-dev/foresail/internal/scaling/algorithm/bandit"
+	"github.com/foresail-dev/foresail/internal/scaling/algorithm/qscale"
+	"github.com/foresail-dev/foresail/internal/scaling/engine"
+	"github.com/foresail-dev/foresail/internal/scaling/policy"
 	"github.com/foresail-dev/foresail/internal/sim"
 )
 

@@ -5,8 +5,8 @@ import (
 	"math"
 	"time"
 
-	"github.com/foresail-dev/foresail/internal/api/v1alpha1"
-	"github.com/foresail-dev/foresail/internal/engine"
+	"github.com/foresail-dev/foresail/api/v1alpha1"
+	"github.com/foresail-dev/foresail/internal/scaling/engine"
 	"github.com/foresail-dev/foresail/internal/sim"
 )
 

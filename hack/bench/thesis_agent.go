@@ -4,7 +4,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/foresail-dev/foresail/internal/policy"
+	"github.com/foresail-dev/foresail/internal/scaling/policy"
 	"github.com/foresail-dev/foresail/internal/sim"
 	"github.com/foresail-dev/foresail/pkg/qagent"
 )

@@ -11,8 +11,8 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/foresail-dev/foresail/internal/cli/trace"
 	"github.com/foresail-dev/foresail/internal/sim"
-	"github.com/foresail-dev/foresail/internal/trace"
 )
 
 const oneDay = 24 * time.Hour

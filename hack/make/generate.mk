@@ -1,5 +1,5 @@
 CONTROLLER_GEN ?= go tool -modfile=hack/tools/controller-gen/go.mod controller-gen
-GENERATE_API = $(CONTROLLER_GEN) object crd:allowDangerousTypes=true paths=./internal/api/...
+GENERATE_API = $(CONTROLLER_GEN) object crd:allowDangerousTypes=true paths=./api/...
 
 .PHONY: generate generate-api check-generated
 
@@ -16,7 +16,7 @@ check-generated: ## Fail if `make generate` or `go mod tidy` would change anythi
 	$(GENERATE_API) output:crd:dir="$$fresh/crds" output:object:dir="$$fresh" && \
 	hack/render-manifests.sh "$$fresh" && \
 	diff -ru manifests/chart/files/crds "$$fresh/crds" && \
-	diff -u internal/api/v1alpha1/zz_generated.deepcopy.go "$$fresh/zz_generated.deepcopy.go" && \
+	diff -u api/v1alpha1/zz_generated.deepcopy.go "$$fresh/zz_generated.deepcopy.go" && \
 	diff -u manifests/install.yaml "$$fresh/install.yaml" && \
 	diff -u manifests/apiservice.yaml "$$fresh/apiservice.yaml" || \
 	{ echo 'Generated files are out of date: run `make generate`.' >&2; exit 1; }

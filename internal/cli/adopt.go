@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/foresail-dev/foresail/internal/adopt"
-	"github.com/foresail-dev/foresail/internal/manifest"
+	"github.com/foresail-dev/foresail/internal/cli/adopt"
+	"github.com/foresail-dev/foresail/internal/cli/manifest"
 )
 
 // maxGuard is a hundred times a pod's request, far past any real burst.

@@ -8,11 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/foresail-dev/foresail/internal/backtest"
-	"github.com/foresail-dev/foresail/internal/progress"
-	"github.com/foresail-dev/foresail/internal/prom"
-	"github.com/foresail-dev/foresail/internal/report"
-	"github.com/foresail-dev/foresail/internal/trace"
+	"github.com/foresail-dev/foresail/internal/cli/backtest"
+	"github.com/foresail-dev/foresail/internal/cli/progress"
+	"github.com/foresail-dev/foresail/internal/cli/render"
+	"github.com/foresail-dev/foresail/internal/cli/trace"
+	"github.com/foresail-dev/foresail/internal/prometheus/prom"
 )
 
 func newBacktestCommand(shared *globals) *cobra.Command {
@@ -42,7 +42,7 @@ func newBacktestCommand(shared *globals) *cobra.Command {
 // backtested is one HPA's result, or a ranking.
 type backtested interface {
 	result
-	Page() report.Page
+	Page() render.Page
 }
 
 func (f *backtestFlags) run(cmd *cobra.Command, shared *globals) error {

@@ -13,9 +13,10 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	"github.com/foresail-dev/foresail/internal/backtest"
-	"github.com/foresail-dev/foresail/internal/prom"
-	"github.com/foresail-dev/foresail/internal/trace"
+	"github.com/foresail-dev/foresail/internal/cli/backtest"
+	"github.com/foresail-dev/foresail/internal/cli/trace"
+	"github.com/foresail-dev/foresail/internal/prometheus/prom"
+	"github.com/foresail-dev/foresail/internal/scaling/algorithm"
 )
 
 // longestBacktest keeps the replay's memory in bounds. It is also the longest trace.
@@ -51,7 +52,7 @@ func (f *backtestFlags) addTo(command *cobra.Command) {
 	flags.StringVar(&options.Objective.Bad, "bad", "", "PromQL `query` for bad requests a second")
 	flags.StringVar(&options.Objective.Good, "good", "", "PromQL `query` for good requests a second, in place of --bad")
 	flags.BoolVar(&options.CPUOnly, "cpu-only", false, "replay Foresail with no objective")
-	flags.StringVar((*string)(&options.Algorithm), "algorithm", "", "bandit, qlearning, dqn or drone (default: the policy's, or bandit)")
+	flags.StringVar((*string)(&options.Algorithm), "algorithm", "", algorithm.Choices()+" (default: the policy's, or bandit)")
 	flags.IntVar(&options.Guard, "guard", 0, "the adopted HPA's CPU guard, in `percent` (default: as adopt sets it)")
 
 	flags.IntVar(&options.CPUTarget, "cpu-target", 0, "the HPA's CPU target, in `percent` (default: its own, or 60)")

@@ -6,10 +6,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/foresail-dev/foresail/internal/api/v1alpha1"
-	"github.com/foresail-dev/foresail/internal/cluster"
-	"github.com/foresail-dev/foresail/internal/inspect"
-	"github.com/foresail-dev/foresail/internal/progress"
+	"github.com/foresail-dev/foresail/api/v1alpha1"
+	"github.com/foresail-dev/foresail/internal/cli/cluster"
+	"github.com/foresail-dev/foresail/internal/cli/inspect"
+	"github.com/foresail-dev/foresail/internal/cli/progress"
 )
 
 // connect returns a client for the cluster that kubectl's flags choose, and their namespace.

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/foresail-dev/foresail/internal/inspect"
-	"github.com/foresail-dev/foresail/internal/progress"
+	"github.com/foresail-dev/foresail/internal/cli/inspect"
+	"github.com/foresail-dev/foresail/internal/cli/progress"
 )
 
 func newPauseCommand(shared *globals) *cobra.Command {

@@ -6,10 +6,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/foresail-dev/foresail/internal/checkpoint"
-	"github.com/foresail-dev/foresail/internal/decide"
-	"github.com/foresail-dev/foresail/internal/engine"
-	"github.com/foresail-dev/foresail/internal/manifest"
+	"github.com/foresail-dev/foresail/internal/cli/decide"
+	"github.com/foresail-dev/foresail/internal/cli/manifest"
+	"github.com/foresail-dev/foresail/internal/scaling/engine"
+	"github.com/foresail-dev/foresail/internal/scaling/settings"
 )
 
 func newDecideCommand(*globals) *cobra.Command {
@@ -45,7 +45,7 @@ func engineFromFiles(file, seed string) (*engine.Engine, error) {
 	if pair.Policy == nil {
 		return nil, fmt.Errorf("%s holds no ScalingPolicy; `foresail adopt -f %[1]s` prints one", file)
 	}
-	settings, err := engine.Resolve(pair.Policy, pair.HPA)
+	settings, err := settings.Resolve(pair.Policy, pair.HPA)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", file, err)
 	}
@@ -53,7 +53,7 @@ func engineFromFiles(file, seed string) (*engine.Engine, error) {
 	if err != nil || seed == "" {
 		return decider, err
 	}
-	state, err := checkpoint.ReadFile(seed)
+	state, err := manifest.ReadCheckpoint(seed)
 	if err != nil {
 		return nil, err
 	}

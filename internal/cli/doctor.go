@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/foresail-dev/foresail/internal/inspect"
-	"github.com/foresail-dev/foresail/internal/prom"
+	"github.com/foresail-dev/foresail/internal/cli/inspect"
+	"github.com/foresail-dev/foresail/internal/prometheus/prom"
 )
 
 type doctorFlags struct {

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/foresail-dev/foresail/internal/adopt"
-	"github.com/foresail-dev/foresail/internal/cluster"
-	"github.com/foresail-dev/foresail/internal/manifest"
+	"github.com/foresail-dev/foresail/internal/cli/adopt"
+	"github.com/foresail-dev/foresail/internal/cli/cluster"
+	"github.com/foresail-dev/foresail/internal/cli/manifest"
 )
 
 const standardInput = "-"

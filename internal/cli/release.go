@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/foresail-dev/foresail/internal/adopt"
-	"github.com/foresail-dev/foresail/internal/manifest"
-	"github.com/foresail-dev/foresail/internal/progress"
+	"github.com/foresail-dev/foresail/internal/cli/adopt"
+	"github.com/foresail-dev/foresail/internal/cli/manifest"
+	"github.com/foresail-dev/foresail/internal/cli/progress"
 )
 
 type releaseFlags struct {

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/foresail-dev/foresail/internal/inspect"
+	"github.com/foresail-dev/foresail/internal/cli/inspect"
 )
 
 func newStatusCommand(shared *globals) *cobra.Command {

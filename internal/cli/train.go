@@ -7,11 +7,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/foresail-dev/foresail/internal/engine"
-	"github.com/foresail-dev/foresail/internal/manifest"
-	"github.com/foresail-dev/foresail/internal/progress"
-	"github.com/foresail-dev/foresail/internal/trace"
-	"github.com/foresail-dev/foresail/internal/train"
+	"github.com/foresail-dev/foresail/internal/cli/manifest"
+	"github.com/foresail-dev/foresail/internal/cli/progress"
+	"github.com/foresail-dev/foresail/internal/cli/trace"
+	"github.com/foresail-dev/foresail/internal/cli/train"
+	"github.com/foresail-dev/foresail/internal/scaling/settings"
 )
 
 type trainFlags struct {
@@ -63,7 +63,7 @@ func (f *trainFlags) run(cmd *cobra.Command) (*train.Result, error) {
 		return nil, fmt.Errorf("%s holds no ScalingPolicy; `foresail adopt -f %[1]s` prints one", f.file)
 	}
 	job := train.Job{Service: f.service}
-	if job.Settings, err = engine.Resolve(pair.Policy, pair.HPA); err != nil {
+	if job.Settings, err = settings.Resolve(pair.Policy, pair.HPA); err != nil {
 		return nil, fmt.Errorf("%s: %w", f.file, err)
 	}
 	files, err := f.files.For(pair.Policy)

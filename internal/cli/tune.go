@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/foresail-dev/foresail/internal/progress"
-	"github.com/foresail-dev/foresail/internal/trace"
+	"github.com/foresail-dev/foresail/internal/cli/progress"
+	"github.com/foresail-dev/foresail/internal/cli/trace"
 	"github.com/foresail-dev/foresail/internal/tune"
 	"github.com/foresail-dev/foresail/internal/tune/job"
 	"github.com/foresail-dev/foresail/internal/tune/lambda"

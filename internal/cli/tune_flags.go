@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/foresail-dev/foresail/internal/trace"
+	"github.com/foresail-dev/foresail/internal/cli/trace"
 	"github.com/foresail-dev/foresail/internal/tune"
 	"github.com/foresail-dev/foresail/internal/tune/job"
 	"github.com/foresail-dev/foresail/internal/tune/lambda"

@@ -1,9 +1,9 @@
 package sim
 
 import (
-	"github.com/foresail-dev/foresail/internal/engine"
-	"github.com/foresail-dev/foresail/internal/hpa"
-	"github.com/foresail-dev/foresail/internal/policy"
+	"github.com/foresail-dev/foresail/internal/scaling/hpa"
+	"github.com/foresail-dev/foresail/internal/scaling/policy"
+	"github.com/foresail-dev/foresail/internal/scaling/settings"
 )
 
 // HPA is the stock HPA with one CPU metric.
@@ -43,7 +43,7 @@ type Adopted struct {
 }
 
 // NewAdopted puts a decider behind the HPA that settings describe. An engine should have Mode set to Live.
-func NewAdopted(settings engine.Settings, decider Decider) *Adopted {
+func NewAdopted(settings settings.Settings, decider Decider) *Adopted {
 	return &Adopted{decider: decider, hpa: HPA{Rules: settings.Rules, Target: settings.Guard}}
 }
 

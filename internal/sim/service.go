@@ -8,8 +8,8 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/foresail-dev/foresail/internal/fleet"
-	"github.com/foresail-dev/foresail/internal/policy"
+	"github.com/foresail-dev/foresail/internal/scaling/fleet"
+	"github.com/foresail-dev/foresail/internal/scaling/policy"
 )
 
 // Step is the length of one simulated moment: the HPA's sync period.

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/foresail-dev/foresail/internal/policy"
+	"github.com/foresail-dev/foresail/internal/scaling/policy"
 	"github.com/foresail-dev/foresail/internal/sim"
 )
 

@@ -1,7 +1,7 @@
 package sim
 
 import (
-	"github.com/foresail-dev/foresail/internal/policy"
+	"github.com/foresail-dev/foresail/internal/scaling/policy"
 	"github.com/foresail-dev/foresail/pkg/estimator"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/foresail-dev/foresail/internal/gp"
+	"github.com/foresail-dev/foresail/internal/numeric/gp"
 )
 
 // Durations are modelled in logarithms, so each deviation here is a relative error.

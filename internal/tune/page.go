@@ -6,19 +6,19 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/foresail-dev/foresail/internal/report"
+	"github.com/foresail-dev/foresail/internal/cli/render"
 )
 
 // Page is the result as an HTML report.
-func (r *Result) Page() report.Page {
-	page := report.Page{
-		Title: "Memory and timeout for " + r.Function, Subtitle: r.effort(), Summary: r.headline(), Tone: report.Warning,
+func (r *Result) Page() render.Page {
+	page := render.Page{
+		Title: "Memory and timeout for " + r.Function, Subtitle: r.effort(), Summary: r.headline(), Tone: render.Warning,
 		Footer: fmt.Sprintf("Costs are at $%s a GB-second and $%.2f a million requests.",
 			strconv.FormatFloat(r.Goal.Prices.GBSecond, 'f', -1, 64), r.Goal.Prices.MillionRequests),
 	}
 	if r.Met {
 		steady := r.Expected.Steady()
-		page.Tone, page.Figures = report.Good, []report.Figure{
+		page.Tone, page.Figures = render.Good, []render.Figure{
 			{Label: "Memory", Value: megabytes(r.MemoryMB)},
 			{Label: "Timeout", Value: fmt.Sprintf("%d s", r.TimeoutSeconds)},
 			{Label: "Duration", Value: milliseconds(steady.DurationMs.Mean), Detail: "p95 " + milliseconds(steady.P95Ms)},
@@ -26,31 +26,31 @@ func (r *Result) Page() report.Page {
 		}
 	}
 	if len(r.Warnings) > 0 {
-		page.Sections = append(page.Sections, report.Section{Title: "Warnings", List: r.Warnings})
+		page.Sections = append(page.Sections, render.Section{Title: "Warnings", List: r.Warnings})
 	}
 	if r.Resources != nil {
-		page.Sections = append(page.Sections, report.Section{Title: "Set in the Job", Code: r.manifest()})
+		page.Sections = append(page.Sections, render.Section{Title: "Set in the Job", Code: r.manifest()})
 	}
 	page.Sections = slices.Concat(page.Sections, r.tableSections(r.comparisons()...),
-		[]report.Section{{Title: "Against memory", Charts: r.sizeCharts()}, r.searchSection()}, r.tableSections(r.sizesTable()))
+		[]render.Section{{Title: "Against memory", Charts: r.sizeCharts()}, r.searchSection()}, r.tableSections(r.sizesTable()))
 	return page
 }
 
-func (r *Result) tableSections(tables ...table) []report.Section {
-	var sections []report.Section
+func (r *Result) tableSections(tables ...table) []render.Section {
+	var sections []render.Section
 	for _, t := range tables {
-		shown := &report.Table{Header: t.header, TextColumns: []int{len(t.header) - 1}}
+		shown := &render.Table{Header: t.header, TextColumns: []int{len(t.header) - 1}}
 		for _, cells := range t.rows {
-			shown.Rows = append(shown.Rows, report.Row{Cells: cells, Highlight: r.Met && (cells[0] == recommended || cells[0] == megabytes(r.MemoryMB))})
+			shown.Rows = append(shown.Rows, render.Row{Cells: cells, Highlight: r.Met && (cells[0] == recommended || cells[0] == megabytes(r.MemoryMB))})
 		}
-		sections = append(sections, report.Section{Title: t.title, Table: shown})
+		sections = append(sections, render.Section{Title: t.title, Table: shown})
 	}
 	return sections
 }
 
-func (r *Result) sizeCharts() []report.Chart {
-	plot := func(name string, style report.Style, color report.Color, sizes []Size, value func(*Starts) float64) report.Series {
-		series := report.Series{Name: name, Style: style, Color: color}
+func (r *Result) sizeCharts() []render.Chart {
+	plot := func(name string, style render.Style, color render.Color, sizes []Size, value func(*Starts) float64) render.Series {
+		series := render.Series{Name: name, Style: style, Color: color}
 		for _, size := range sizes {
 			if size.Failure == "" && size.Steady() != nil {
 				series.X, series.Y = append(series.X, float64(size.MemoryMB)), append(series.Y, value(size.Steady()))
@@ -60,44 +60,44 @@ func (r *Result) sizeCharts() []report.Chart {
 	}
 	p95 := func(starts *Starts) float64 { return starts.P95Ms }
 	cost := func(starts *Starts) float64 { return starts.CostPerMillion.Mean }
-	durations := report.Chart{Title: "Duration against memory", XLabel: "memory (MB)", YLabel: "ms", LogY: true, Half: true, Series: []report.Series{
-		plot("mean", report.Line, report.Blue, r.Sizes, func(starts *Starts) float64 { return starts.DurationMs.Mean }),
-		plot("p95", report.Dots, report.Purple, r.Sizes, p95),
+	durations := render.Chart{Title: "Duration against memory", XLabel: "memory (MB)", YLabel: "ms", LogY: true, Half: true, Series: []render.Series{
+		plot("mean", render.Line, render.Blue, r.Sizes, func(starts *Starts) float64 { return starts.DurationMs.Mean }),
+		plot("p95", render.Dots, render.Purple, r.Sizes, p95),
 	}}
-	costs := report.Chart{Title: "Cost against memory", XLabel: "memory (MB)", YLabel: "$ per million", FitY: true, Half: true, Series: []report.Series{
-		plot("mean", report.Line, report.Blue, r.Sizes, cost), plot("", report.Dots, report.Blue, r.Sizes, cost),
+	costs := render.Chart{Title: "Cost against memory", XLabel: "memory (MB)", YLabel: "$ per million", FitY: true, Half: true, Series: []render.Series{
+		plot("mean", render.Line, render.Blue, r.Sizes, cost), plot("", render.Dots, render.Blue, r.Sizes, cost),
 	}}
 	if limit := r.Goal.MaxP95Ms; limit > 0 {
 		ends := []float64{float64(r.Sizes[0].MemoryMB), float64(r.Sizes[len(r.Sizes)-1].MemoryMB)}
-		durations.Series = append(durations.Series, report.Series{Name: "limit", Style: report.Dashed, Color: report.Red, X: ends, Y: []float64{limit, limit}})
+		durations.Series = append(durations.Series, render.Series{Name: "limit", Style: render.Dashed, Color: render.Red, X: ends, Y: []float64{limit, limit}})
 	}
 	if r.Met {
-		durations.Series = append(durations.Series, plot("", report.Marks, report.Green, []Size{*r.Expected}, p95))
-		costs.Series = append(costs.Series, plot(recommended, report.Marks, report.Green, []Size{*r.Expected}, cost))
+		durations.Series = append(durations.Series, plot("", render.Marks, render.Green, []Size{*r.Expected}, p95))
+		costs.Series = append(costs.Series, plot(recommended, render.Marks, render.Green, []Size{*r.Expected}, cost))
 	}
-	return []report.Chart{durations, costs}
+	return []render.Chart{durations, costs}
 }
 
-func (r *Result) searchSection() report.Section {
-	plot := func(name string, value func(Episode) float64) report.Series {
-		series := report.Series{Name: name}
+func (r *Result) searchSection() render.Section {
+	plot := func(name string, value func(Episode) float64) render.Series {
+		series := render.Series{Name: name}
 		for i, episode := range r.Episodes {
 			series.X, series.Y = append(series.X, float64(i+1)), append(series.Y, value(episode))
 		}
 		return series
 	}
-	chart := func(title, unit string, half bool, series ...report.Series) report.Chart {
-		return report.Chart{Title: title, XLabel: "episode", YLabel: unit, Half: half, Short: !half, Series: series}
+	chart := func(title, unit string, half bool, series ...render.Series) render.Chart {
+		return render.Chart{Title: title, XLabel: "episode", YLabel: unit, Half: half, Short: !half, Series: series}
 	}
 	episode := "one visit to a size"
 	if r.Strategy.learns() {
 		episode = fmt.Sprintf("%d steps of the agent", episodeSteps)
 	}
-	return report.Section{
+	return render.Section{
 		Title: "The search",
 		Paragraphs: []string{fmt.Sprintf("An episode is %s, and each point is its mean. The best of the current size and the baselines "+
 			"earns a reward of -1; a run over the limit earns less, and a failure %d.", episode, -failurePenalty)},
-		Charts: []report.Chart{
+		Charts: []render.Chart{
 			chart("Reward by episode", "reward", true, plot("", func(e Episode) float64 { return e.Reward })),
 			chart("Cost by episode", "$ per million", true, plot("", func(e Episode) float64 { return e.CostPerMillion })),
 			chart("Memory used against configured, by episode", "MB", false,

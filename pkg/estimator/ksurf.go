@@ -6,7 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/foresail-dev/foresail/internal/nn"
+	"github.com/foresail-dev/foresail/internal/numeric/nn"
 )
 
 const (

@@ -4,7 +4,7 @@ import (
 	"math"
 	"math/rand/v2"
 
-	"github.com/foresail-dev/foresail/internal/nn"
+	"github.com/foresail-dev/foresail/internal/numeric/nn"
 )
 
 const (

@@ -15,7 +15,7 @@ import (
 	"k8s.io/metrics/pkg/apis/external_metrics"
 	adapter "sigs.k8s.io/custom-metrics-apiserver/pkg/provider"
 
-	"github.com/foresail-dev/foresail/internal/api/v1alpha1"
+	"github.com/foresail-dev/foresail/api/v1alpha1"
 )
 
 // ErrUnknownPolicy is what a Source returns for a policy that does not exist.

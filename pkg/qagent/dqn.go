@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/foresail-dev/foresail/internal/nn"
+	"github.com/foresail-dev/foresail/internal/numeric/nn"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/foresail-dev/foresail/internal/certs"
+	"github.com/foresail-dev/foresail/internal/adapter/certs"
 	"github.com/foresail-dev/foresail/test/rig"
 )
 

@@ -8,8 +8,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/foresail-dev/foresail/internal/api/v1alpha1"
-	"github.com/foresail-dev/foresail/internal/checkpoint"
+	"github.com/foresail-dev/foresail/api/v1alpha1"
+	"github.com/foresail-dev/foresail/internal/adapter/persist"
+	"github.com/foresail-dev/foresail/internal/scaling/state"
 	"github.com/foresail-dev/foresail/test/rig"
 )
 
@@ -27,7 +28,7 @@ func (s *subject) awaitExperience(seconds int64) int64 {
 
 func (s *subject) saved() *v1alpha1.PolicyCheckpoint {
 	s.t.Helper()
-	saved := &v1alpha1.PolicyCheckpoint{ObjectMeta: metav1.ObjectMeta{Namespace: s.ns, Name: checkpoint.NameFor("web")}}
+	saved := &v1alpha1.PolicyCheckpoint{ObjectMeta: metav1.ObjectMeta{Namespace: s.ns, Name: state.NameFor("web")}}
 	rig.Eventually(s.t, func() error { return s.cluster.Refresh(s.t.Context(), saved) })
 	return saved
 }
@@ -70,7 +71,7 @@ func TestRestartResumesWhatFitsAndLeavesTheRestIntact(t *testing.T) {
 		if now := s.policy.Status.ExperienceSeconds; now < known[s] {
 			t.Errorf("%s knew %d s before the restart, and %d s after", s.policy.Spec.Algorithm, known[s], now)
 		}
-		if saved := s.saved(); !metav1.IsControlledBy(saved, s.policy) || len(saved.Spec.State) > checkpoint.MaxBytes {
+		if saved := s.saved(); !metav1.IsControlledBy(saved, s.policy) || len(saved.Spec.State) > persist.MaxBytes {
 			t.Errorf("the checkpoint has %d bytes and the owners %v", len(saved.Spec.State), saved.OwnerReferences)
 		}
 	}
@@ -92,7 +93,7 @@ func TestRestartResumesWhatFitsAndLeavesTheRestIntact(t *testing.T) {
 	for s := range damaged {
 		s.reset("now")
 		s.awaitState(v1alpha1.ReasonReset)
-		rig.Eventually(t, func() error { _, err := checkpoint.Open(s.saved()); return err })
+		rig.Eventually(t, func() error { _, err := state.Open(s.saved()); return err })
 	}
 }
 
@@ -104,7 +105,7 @@ func TestCheckpointSeedsAnotherPolicyAndGoesWithItsOwn(t *testing.T) {
 	pupil.awaitValue(4, 4)
 
 	saved := teacher.saved()
-	seed := checkpoint.Seal("web", saved.Spec.Algorithm, saved.Spec.State, time.Now())
+	seed := state.Seal("web", saved.Spec.Algorithm, saved.Spec.State, time.Now())
 	seed.Namespace = pupil.ns
 	pupil.cluster.Create(t, seed)
 	pupil.awaitState(v1alpha1.ReasonSeeded)

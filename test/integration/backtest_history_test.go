@@ -8,9 +8,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/foresail-dev/foresail/internal/api/v1alpha1"
-	"github.com/foresail-dev/foresail/internal/history"
-	"github.com/foresail-dev/foresail/internal/prom"
+	"github.com/foresail-dev/foresail/api/v1alpha1"
+	"github.com/foresail-dev/foresail/internal/prometheus/history"
+	"github.com/foresail-dev/foresail/internal/prometheus/prom"
 	"github.com/foresail-dev/foresail/test/rig"
 )
 

@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/foresail-dev/foresail/internal/api/v1alpha1"
-	"github.com/foresail-dev/foresail/internal/backtest"
+	"github.com/foresail-dev/foresail/api/v1alpha1"
+	"github.com/foresail-dev/foresail/internal/cli/backtest"
 	"github.com/foresail-dev/foresail/internal/sim"
 	"github.com/foresail-dev/foresail/test/rig"
 )

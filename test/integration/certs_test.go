@@ -16,7 +16,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
-	"github.com/foresail-dev/foresail/internal/certs"
+	"github.com/foresail-dev/foresail/internal/adapter/certs"
 	"github.com/foresail-dev/foresail/test/rig"
 )
 

@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/foresail-dev/foresail/hack/programs"
-	"github.com/foresail-dev/foresail/internal/certs"
+	"github.com/foresail-dev/foresail/internal/adapter/certs"
 	"github.com/foresail-dev/foresail/test/rig"
 )
 

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/foresail-dev/foresail/internal/api/v1alpha1"
+	"github.com/foresail-dev/foresail/api/v1alpha1"
 	"github.com/foresail-dev/foresail/test/rig"
 )
 

@@ -13,9 +13,10 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/foresail-dev/foresail/internal/api/v1alpha1"
-	"github.com/foresail-dev/foresail/internal/checkpoint"
-	"github.com/foresail-dev/foresail/internal/engine"
+	"github.com/foresail-dev/foresail/api/v1alpha1"
+	"github.com/foresail-dev/foresail/internal/scaling/engine"
+	"github.com/foresail-dev/foresail/internal/scaling/settings"
+	"github.com/foresail-dev/foresail/internal/scaling/state"
 	"github.com/foresail-dev/foresail/test/rig"
 )
 
@@ -167,16 +168,16 @@ func (s *faultSubject) awaitExperience(floor int64) (seconds int64) {
 // awaitCheckpoint returns the seconds of experience in the policy's checkpoint, once it holds some.
 func (s *faultSubject) awaitCheckpoint() int64 {
 	s.t.Helper()
-	settings, err := engine.Resolve(s.policy, s.hpa)
+	settings, err := settings.Resolve(s.policy, s.hpa)
 	rig.Must(s.t, err)
 	saved, err := engine.New(settings)
 	rig.Must(s.t, err)
 	rig.Eventually(s.t, func() error {
 		var sealed v1alpha1.PolicyCheckpoint
-		if err := s.cluster.Client.Get(s.t.Context(), client.ObjectKey{Namespace: s.Namespace, Name: checkpoint.NameFor(s.Name)}, &sealed); err != nil {
+		if err := s.cluster.Client.Get(s.t.Context(), client.ObjectKey{Namespace: s.Namespace, Name: state.NameFor(s.Name)}, &sealed); err != nil {
 			return err
 		}
-		state, err := checkpoint.Open(&sealed)
+		state, err := state.Open(&sealed)
 		rig.Must(s.t, err)
 		rig.Must(s.t, saved.Restore(state))
 		if saved.Experience() == 0 {

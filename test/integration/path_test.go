@@ -9,9 +9,9 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/foresail-dev/foresail/internal/api/v1alpha1"
-	"github.com/foresail-dev/foresail/internal/backtest"
-	"github.com/foresail-dev/foresail/internal/inspect"
+	"github.com/foresail-dev/foresail/api/v1alpha1"
+	"github.com/foresail-dev/foresail/internal/cli/backtest"
+	"github.com/foresail-dev/foresail/internal/cli/inspect"
 	"github.com/foresail-dev/foresail/test/rig"
 )
 

@@ -10,9 +10,9 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"github.com/foresail-dev/foresail/internal/api/v1alpha1"
-	"github.com/foresail-dev/foresail/internal/prom"
-	"github.com/foresail-dev/foresail/internal/signals"
+	"github.com/foresail-dev/foresail/api/v1alpha1"
+	"github.com/foresail-dev/foresail/internal/prometheus/objective"
+	"github.com/foresail-dev/foresail/internal/prometheus/prom"
 	"github.com/foresail-dev/foresail/test/rig"
 )
 
@@ -103,7 +103,7 @@ func TestRecipesCountRequestsAsDocumented(t *testing.T) {
 			}
 			prometheus.Backfill(t, series, samples)
 		}
-		rates, problem := signals.ReadRates(t.Context(), client, recipes[c.recipe], start.Add(4*time.Minute+7*time.Second))
+		rates, problem := objective.ReadRates(t.Context(), client, recipes[c.recipe], start.Add(4*time.Minute+7*time.Second))
 		if problem != nil {
 			t.Errorf("%s, %s: %v", c.recipe, name, problem)
 		} else if math.Abs(*rates.Requests-c.requests) > 1e-6 || math.Abs(*rates.Bad-c.bad) > 1e-6 {

@@ -19,7 +19,7 @@ func TestTuneStaysOutOfTheAdapter(t *testing.T) {
 	t.Parallel()
 	listed, err := exec.CommandContext(t.Context(), "go", "list", "-deps", "../../cmd/adapter").Output()
 	rig.Must(t, err)
-	if !strings.Contains(string(listed), "foresail/internal/engine") {
+	if !strings.Contains(string(listed), "foresail/internal/scaling/engine") {
 		t.Fatalf("these are not the adapter's packages:\n%s", listed)
 	}
 	for path := range strings.Lines(string(listed)) {

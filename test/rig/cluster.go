@@ -20,7 +20,7 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/foresail-dev/foresail/internal/api/v1alpha1"
+	"github.com/foresail-dev/foresail/api/v1alpha1"
 )
 
 // DefaultTimeScale turns the 15 s period of the HPA and the adapter into one second.

@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/foresail-dev/foresail/api/v1alpha1"
 	"github.com/foresail-dev/foresail/hack/programs"
-	"github.com/foresail-dev/foresail/internal/api/v1alpha1"
 )
 
 // controllers are those that need no real node.

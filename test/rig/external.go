@@ -13,7 +13,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	externalv1beta1 "k8s.io/metrics/pkg/apis/external_metrics/v1beta1"
 
-	"github.com/foresail-dev/foresail/internal/api/v1alpha1"
+	"github.com/foresail-dev/foresail/api/v1alpha1"
 )
 
 var externalAPI = externalv1beta1.SchemeGroupVersion

@@ -13,10 +13,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/foresail-dev/foresail/internal/api/v1alpha1"
-	"github.com/foresail-dev/foresail/internal/checkpoint"
-	"github.com/foresail-dev/foresail/internal/engine"
-	"github.com/foresail-dev/foresail/internal/policy"
+	"github.com/foresail-dev/foresail/api/v1alpha1"
+	"github.com/foresail-dev/foresail/internal/adapter/persist"
+	"github.com/foresail-dev/foresail/internal/scaling/engine"
+	"github.com/foresail-dev/foresail/internal/scaling/policy"
+	"github.com/foresail-dev/foresail/internal/scaling/settings"
 	"github.com/foresail-dev/foresail/internal/sim"
 	"github.com/foresail-dev/foresail/test/rig"
 )
@@ -43,7 +44,7 @@ func adoptedPolicy(key client.ObjectKey) *v1alpha1.ScalingPolicy {
 
 // learnedState is what a policy knows after two simulated weeks of a daily pattern. Every policy gets a copy.
 var learnedState = sync.OnceValues(func() ([]byte, error) {
-	settings, err := engine.Resolve(adoptedPolicy(keyOf(0)), rig.LiveHPA(keyOf(0).Namespace, keyOf(0).Name))
+	settings, err := settings.Resolve(adoptedPolicy(keyOf(0)), rig.LiveHPA(keyOf(0).Namespace, keyOf(0).Name))
 	if err != nil {
 		return nil, err
 	}
@@ -106,8 +107,8 @@ func createService(ctx context.Context, api client.Client, key client.ObjectKey)
 	if err != nil {
 		return err
 	}
-	record := checkpoint.Record{Algorithm: v1alpha1.Bandit, Origin: v1alpha1.CheckpointOrigin{WorkloadUID: deployment.UID}, State: state}
-	return checkpoint.NewSlot(api, adopted, func(context.Context) error { return nil }).Save(ctx, record, time.Now())
+	record := persist.Record{Algorithm: v1alpha1.Bandit, Origin: v1alpha1.CheckpointOrigin{WorkloadUID: deployment.UID}, State: state}
+	return persist.NewSlot(api, adopted, func(context.Context) error { return nil }).Save(ctx, record, time.Now())
 }
 
 // podOf has the labels and environment of an ordinary pod, which a cache must not keep whole.

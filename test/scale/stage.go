@@ -10,8 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/foresail-dev/foresail/api/v1alpha1"
 	"github.com/foresail-dev/foresail/hack/programs"
-	"github.com/foresail-dev/foresail/internal/api/v1alpha1"
 	"github.com/foresail-dev/foresail/test/rig"
 )
 

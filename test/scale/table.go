@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/foresail-dev/foresail/internal/policy"
+	"github.com/foresail-dev/foresail/internal/scaling/policy"
 )
 
 // decidedPercent is the decisions made, of the one that each policy is due at every interval.

@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/foresail-dev/foresail/internal/policy"
+	"github.com/foresail-dev/foresail/internal/scaling/policy"
 	"github.com/foresail-dev/foresail/test/rig"
 )
 

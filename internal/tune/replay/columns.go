@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/foresail-dev/foresail/internal/trace"
+	"github.com/foresail-dev/foresail/internal/cli/trace"
 )
 
 // field is something that a recording's column can hold.

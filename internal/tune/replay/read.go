@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/foresail-dev/foresail/internal/trace"
+	"github.com/foresail-dev/foresail/internal/cli/trace"
 	"github.com/foresail-dev/foresail/internal/tune"
 )
 

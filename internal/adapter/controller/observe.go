@@ -1,0 +1,103 @@
+package controller
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"time"
+
+	"github.com/foresail-dev/foresail/api/v1alpha1"
+	"github.com/foresail-dev/foresail/internal/adapter/signals"
+	"github.com/foresail-dev/foresail/internal/prometheus/objective"
+	"github.com/foresail-dev/foresail/internal/scaling/policy"
+	"github.com/foresail-dev/foresail/internal/scaling/settings"
+)
+
+const (
+	// oldestReading allows for metrics-server's slowest usual resolution, a minute, and one missed scrape.
+	oldestReading = 150 * time.Second
+	// querySharesOfLife bounds a step's queries, whatever their own time limit, so a slow Prometheus cannot make a value lapse.
+	querySharesOfLife = 4
+)
+
+// observe reads every signal and reports on each. The Problem is why there is no CPU reading.
+func (r *runner) observe(fleet *signals.Fleet, workload *signals.Workload, result *report) (policy.Observation, *policy.Problem) {
+	rates, measured := r.readRates(result)
+	observed, problem := fleet.Observe(workload, r.term.cpuRules(&r.setup.settings), time.Now())
+	result.check(v1alpha1.ConditionCPUSignal, v1alpha1.ReasonReading, problem)
+	if problem != nil {
+		r.term.metrics.signalErrors.WithLabelValues("cpu").Inc()
+	}
+	observed.RequestRate, observed.BadRate, observed.RatesTime = rates.Requests, rates.Bad, measured
+	observed.StartupSeconds = r.startup.Measure(fleet).Seconds()
+	r.term.clock.rescale(&observed)
+	if stated := r.setup.settings.Startup; stated != nil {
+		result.status.StartupSeconds = new(int32(stated.Seconds()))
+	} else if observed.StartupSeconds > 0 {
+		result.status.StartupSeconds = new(int32(observed.StartupSeconds))
+	}
+	return observed, problem
+}
+
+func (t *term) cpuRules(settings *settings.Settings) signals.CPURules {
+	return signals.CPURules{
+		Container: settings.Container, Warmup: t.clock.wallSpan(settings.Warmup), MaxAge: t.clock.wallSpan(oldestReading),
+		RequestOptional: settings.Guard.Percent == 0 && settings.Baseline.Cores > 0,
+	}
+}
+
+// readRates returns the objective's rates and when they were measured.
+func (r *runner) readRates(result *report) (rates objective.Rates, measured time.Time) {
+	if r.setup.policy.Spec.Objective == nil {
+		return rates, measured
+	}
+	problem := r.setup.refusal
+	if problem == nil {
+		rates, measured, problem = r.query()
+	}
+	if problem != nil {
+		r.term.metrics.signalErrors.WithLabelValues("prometheus").Inc()
+		problem = &policy.Problem{Reason: problem.Reason, Message: problem.Message + "; carrying on from CPU"}
+	}
+	result.check(v1alpha1.ConditionObjectiveSignal, v1alpha1.ReasonReading, problem)
+	if objective := r.setup.objective; objective != nil && objective.Bad != "" {
+		r.reportBadQuery(objective.Bad, rates.BadMatched, problem == nil, result)
+	}
+	return rates, measured
+}
+
+func (r *runner) query() (objective.Rates, time.Time, *policy.Problem) {
+	ctx, cancel := context.WithTimeout(r.ctx, r.term.clock.life()/querySharesOfLife)
+	defer cancel()
+	at := time.Now()
+	rates, problem := objective.ReadRates(ctx, r.term.prometheus, *r.setup.objective, at)
+	if problem == nil && r.setup.sampleTimeQuery != "" {
+		at, problem = objective.ReadSampleTime(ctx, r.term.prometheus, r.setup.sampleTimeQuery, at, r.term.clock.wallSpan(oldestReading))
+	}
+	if problem != nil {
+		return objective.Rates{}, time.Time{}, problem
+	}
+	return rates, at, nil
+}
+
+// reportBadQuery points out a query that may be mistyped, since that looks just like a service with no errors.
+func (r *runner) reportBadQuery(query string, matched, answered bool, result *report) {
+	digest, origin := digestOf(query), &r.learner.origin
+	if matched {
+		origin.BadMatched = digest
+	}
+	var problem *policy.Problem
+	if origin.BadMatched != digest {
+		if !answered {
+			return
+		}
+		problem = &policy.Problem{Reason: v1alpha1.ReasonNeverMatched,
+			Message: "spec.objective.bad has never matched a series, so it counts as zero; if the service has had bad requests, check the query"}
+	}
+	result.check(v1alpha1.ConditionBadQueryMatched, v1alpha1.ReasonMatched, problem)
+}
+
+func digestOf(query string) string {
+	sum := sha256.Sum256([]byte(query))
+	return hex.EncodeToString(sum[:8])
+}

@@ -1,0 +1,216 @@
+package controller
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/spf13/pflag"
+	appsv1 "k8s.io/api/apps/v1"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
+	kubefake "k8s.io/client-go/kubernetes/fake"
+	clienttesting "k8s.io/client-go/testing"
+	"k8s.io/klog/v2"
+	metricsv1beta1 "k8s.io/metrics/pkg/apis/metrics/v1beta1"
+	metricsfake "k8s.io/metrics/pkg/client/clientset/versioned/fake"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/fake"
+
+	"github.com/foresail-dev/foresail/api/v1alpha1"
+)
+
+func TestMain(m *testing.M) {
+	klog.SetSlogLogger(slog.New(slog.NewTextHandler(io.Discard, nil)))
+	os.Exit(m.Run())
+}
+
+// world is a fake API server on synctest's clock, so that these tests run the real periods in no time.
+// test/integration has the real one.
+type world struct {
+	*testing.T
+	client.WithWatch
+	kube *kubefake.Clientset
+
+	mutex sync.Mutex
+	// cores is each pod's use, by workload.
+	cores map[string]float64
+	// onGet, if set, can fail or delay a read.
+	onGet func(context.Context, client.ObjectKey, client.Object) error
+	saves map[string][]time.Time
+}
+
+func inWorld(t *testing.T, test func(*world)) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		w := &world{T: t, kube: kubefake.NewSimpleClientset(), cores: map[string]float64{}, saves: map[string][]time.Time{}}
+		kinds, err := newScheme()
+		w.must(err)
+		tracker := clienttesting.NewObjectTracker(kinds, serializer.NewCodecFactory(kinds).UniversalDecoder())
+		w.WithWatch = fake.NewClientBuilder().WithScheme(kinds).WithObjectTracker(tracker).WithStatusSubresource(&v1alpha1.ScalingPolicy{}).Build()
+		test(w)
+	})
+}
+
+func (w *world) must(err error) {
+	w.Helper()
+	if err != nil {
+		w.Fatal(err)
+	}
+}
+
+func (w *world) locked(do func()) {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	do()
+}
+
+func (*world) IsWatchListSemanticsUnSupported() bool { return true }
+
+// Watch sends metadata to those that ask for it, which the fake does not.
+func (w *world) Watch(ctx context.Context, list client.ObjectList, options ...client.ListOption) (watch.Interface, error) {
+	events, err := w.WithWatch.Watch(ctx, list, options...)
+	if _, partial := list.(*metav1.PartialObjectMetadataList); err != nil || !partial {
+		return events, err
+	}
+	return watch.Filter(events, func(event watch.Event) (watch.Event, bool) {
+		event.Object = meta.AsPartialObjectMetadata(event.Object.(client.Object))
+		return event, true
+	}), nil
+}
+
+func (w *world) Get(ctx context.Context, key client.ObjectKey, into client.Object, options ...client.GetOption) error {
+	var intercept func(context.Context, client.ObjectKey, client.Object) error
+	if w.locked(func() { intercept = w.onGet }); intercept != nil {
+		if err := intercept(ctx, key, into); err != nil {
+			return err
+		}
+	}
+	return w.WithWatch.Get(ctx, key, into, options...)
+}
+
+func (w *world) noteSave(object client.Object) {
+	if _, saved := object.(*v1alpha1.PolicyCheckpoint); saved {
+		w.locked(func() { w.saves[object.GetName()] = append(w.saves[object.GetName()], time.Now()) })
+	}
+}
+
+func (w *world) Create(ctx context.Context, object client.Object, options ...client.CreateOption) error {
+	w.noteSave(object)
+	return w.WithWatch.Create(ctx, object, options...)
+}
+
+func (w *world) Update(ctx context.Context, object client.Object, options ...client.UpdateOption) error {
+	w.noteSave(object)
+	return w.WithWatch.Update(ctx, object, options...)
+}
+
+const testPods = 4
+
+func named(name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: "shop", Name: name, UID: types.UID(name + time.Now().String()), Labels: map[string]string{"app": name}}
+}
+
+func cpuOf(cores float64) corev1.ResourceList {
+	return corev1.ResourceList{corev1.ResourceCPU: *resource.NewMilliQuantity(int64(cores*1000), resource.DecimalSI)}
+}
+
+// deploy makes a Live policy whose four pods run at its baseline's target. Nothing scales them.
+func (w *world) deploy(name string) {
+	objects := []client.Object{
+		&appsv1.Deployment{ObjectMeta: named(name), Spec: appsv1.DeploymentSpec{
+			Replicas: new(int32(testPods)), Selector: &metav1.LabelSelector{MatchLabels: named(name).Labels}}},
+		&autoscalingv2.HorizontalPodAutoscaler{ObjectMeta: named(name), Spec: autoscalingv2.HorizontalPodAutoscalerSpec{
+			ScaleTargetRef: autoscalingv2.CrossVersionObjectReference{APIVersion: "apps/v1", Kind: "Deployment", Name: name}, MaxReplicas: 50,
+			Metrics: []autoscalingv2.MetricSpec{{External: &autoscalingv2.ExternalMetricSource{
+				Metric: autoscalingv2.MetricIdentifier{Name: v1alpha1.MetricName, Selector: &metav1.LabelSelector{MatchLabels: map[string]string{"policy": name}}},
+				Target: autoscalingv2.MetricTarget{Type: autoscalingv2.AverageValueMetricType, AverageValue: new(resource.MustParse("1"))},
+			}}},
+		}},
+		&v1alpha1.ScalingPolicy{ObjectMeta: named(name)},
+	}
+	hourAgo := metav1.NewTime(time.Now().Add(-time.Hour))
+	for i := range testPods {
+		pod := &corev1.Pod{ObjectMeta: named(name)}
+		pod.Name, pod.CreationTimestamp = fmt.Sprint(name, i), hourAgo
+		pod.Spec.Containers = []corev1.Container{{Name: "app", Resources: corev1.ResourceRequirements{Requests: cpuOf(1)}}}
+		pod.Status.Phase, pod.Status.Conditions = corev1.PodRunning, []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue, LastTransitionTime: hourAgo}}
+		objects = append(objects, pod)
+	}
+	w.setCores(name, 0.7)
+	for _, object := range objects {
+		w.must(w.Create(w.Context(), object))
+	}
+}
+
+func (w *world) setCores(name string, cores float64) { w.locked(func() { w.cores[name] = cores }) }
+
+func (w *world) listUsage(clienttesting.Action) (bool, runtime.Object, error) {
+	list := &metricsv1beta1.PodMetricsList{}
+	w.locked(func() {
+		for name, cores := range w.cores {
+			for i := range testPods {
+				usage := metricsv1beta1.PodMetrics{ObjectMeta: named(name), Timestamp: metav1.Now()}
+				usage.Name, usage.Containers = fmt.Sprint(name, i), []metricsv1beta1.ContainerMetrics{{Name: "app", Usage: cpuOf(cores)}}
+				list.Items = append(list.Items, usage)
+			}
+		}
+	})
+	return true, list, nil
+}
+
+type replica struct {
+	*Controller
+	// stop is SIGTERM. The replica serves until the test ends.
+	stop func()
+}
+
+func (w *world) start(adjust ...func(*Controller)) replica {
+	var options Options
+	options.AddFlags(pflag.NewFlagSet("", pflag.PanicOnError))
+	options.Identity = randomIdentity()
+	usage := &metricsfake.Clientset{}
+	usage.AddReactor("list", "pods", w.listUsage)
+	c := newController(clients{api: w, kube: w.kube, podMetrics: usage.MetricsV1beta1()}, options)
+	for _, apply := range adjust {
+		apply(c)
+	}
+	ctx, cancel := context.WithCancel(w.Context())
+	var running sync.WaitGroup
+	running.Go(func() { w.must(c.Run(ctx, w.Context())) })
+	w.Cleanup(running.Wait)
+	return replica{c, func() { cancel(); running.Wait() }}
+}
+
+// value is 0 if there is none.
+func (r replica) value(name string) int {
+	value, _ := r.DesiredReplicas("shop", name)
+	return value.Replicas
+}
+
+func (w *world) policy(name string) *v1alpha1.ScalingPolicy {
+	w.Helper()
+	var found v1alpha1.ScalingPolicy
+	w.must(w.WithWatch.Get(w.Context(), client.ObjectKey{Namespace: "shop", Name: name}, &found))
+	return &found
+}
+
+func (w *world) wantReason(name, kind, want string) {
+	w.Helper()
+	if got := meta.FindStatusCondition(w.policy(name).Status.Conditions, kind); got == nil || got.Reason != want {
+		w.Errorf("%s has the %s condition %+v; want the reason %s", name, kind, got, want)
+	}
+}

@@ -1,0 +1,122 @@
+// Package persist keeps each policy's learned state in a PolicyCheckpoint.
+package persist
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/foresail-dev/foresail/api/v1alpha1"
+	"github.com/foresail-dev/foresail/internal/scaling/state"
+)
+
+// MaxBytes is the most state that a checkpoint holds.
+const MaxBytes = 64 << 10
+
+// Record is learned state and what it was learned on.
+type Record struct {
+	Algorithm v1alpha1.Algorithm
+	Origin    v1alpha1.CheckpointOrigin
+	State     []byte
+}
+
+// Slot is the place of one policy's checkpoint. It reads without a cache, and is not safe for concurrent use.
+type Slot struct {
+	client client.Client
+	key    client.ObjectKey
+	owner  metav1.OwnerReference
+	leads  func(context.Context) error
+	// seen is the metadata of the version last read or written; its resourceVersion is empty if there was none.
+	seen metav1.ObjectMeta
+}
+
+// NewSlot finds a policy's slot. leads must ask the API server, and fail unless this replica holds the Lease.
+func NewSlot(api client.Client, policy *v1alpha1.ScalingPolicy, leads func(context.Context) error) *Slot {
+	return &Slot{
+		client: api, leads: leads,
+		key: client.ObjectKey{Namespace: policy.Namespace, Name: state.NameFor(policy.Name)},
+		owner: metav1.OwnerReference{
+			APIVersion: v1alpha1.GroupVersion.String(), Kind: "ScalingPolicy", Name: policy.Name, UID: policy.UID, Controller: new(true),
+		},
+	}
+}
+
+// Load returns the policy's record, or nil if it has none. What an earlier policy of the same name left counts as none.
+// With ErrCorrupt and ErrNewer it still returns the record, without its state.
+func (s *Slot) Load(ctx context.Context) (*Record, error) {
+	var sealed v1alpha1.PolicyCheckpoint
+	if err := s.client.Get(ctx, s.key, &sealed); apierrors.IsNotFound(err) {
+		s.seen = metav1.ObjectMeta{}
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	s.remember(&sealed)
+	record, origin := &Record{Algorithm: sealed.Spec.Algorithm}, sealed.Spec.Origin
+	if origin != nil {
+		if origin.PolicyUID != s.owner.UID {
+			return nil, nil
+		}
+		record.Origin = *origin
+	}
+	learned, err := state.Open(&sealed)
+	if err == nil && origin == nil {
+		return record, fmt.Errorf("%w: it has no spec.origin, so the adapter did not write it", state.ErrCorrupt)
+	}
+	record.State = learned
+	return record, err
+}
+
+// Save replaces the version last seen. If that has changed, it replaces only a sound checkpoint, and only while this replica leads.
+func (s *Slot) Save(ctx context.Context, record Record, now time.Time) error {
+	if len(record.State) > MaxBytes {
+		return fmt.Errorf("the state takes %d bytes, over the limit of %d", len(record.State), MaxBytes)
+	}
+	err := s.write(ctx, record, now)
+	if !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) && !apierrors.IsNotFound(err) {
+		return err
+	}
+	known := s.seen
+	if _, err = s.Load(ctx); err == nil {
+		err = s.leads(ctx)
+	}
+	if err != nil {
+		s.seen = known
+		return err
+	}
+	return s.write(ctx, record, now)
+}
+
+func (s *Slot) write(ctx context.Context, record Record, now time.Time) (err error) {
+	sealed := state.Seal(s.key.Name, record.Algorithm, record.State, now)
+	sealed.ObjectMeta = s.seen
+	sealed.Namespace, sealed.Name, sealed.OwnerReferences = s.key.Namespace, s.key.Name, []metav1.OwnerReference{s.owner}
+	sealed.Spec.Origin = &record.Origin
+	sealed.Spec.Origin.PolicyUID = s.owner.UID
+	if sealed.ResourceVersion == "" {
+		err = s.client.Create(ctx, sealed)
+	} else {
+		err = s.client.Update(ctx, sealed)
+	}
+	if err == nil {
+		s.remember(sealed)
+	}
+	return err
+}
+
+func (s *Slot) remember(sealed *v1alpha1.PolicyCheckpoint) {
+	s.seen = metav1.ObjectMeta{ResourceVersion: sealed.ResourceVersion, Labels: sealed.Labels, Annotations: sealed.Annotations}
+}
+
+// Seed returns the state of another checkpoint in the policy's namespace.
+func (s *Slot) Seed(ctx context.Context, name string) ([]byte, error) {
+	var sealed v1alpha1.PolicyCheckpoint
+	if err := s.client.Get(ctx, client.ObjectKey{Namespace: s.key.Namespace, Name: name}, &sealed); err != nil {
+		return nil, err
+	}
+	return state.Open(&sealed)
+}

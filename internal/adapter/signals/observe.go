@@ -1,0 +1,176 @@
+package signals
+
+import (
+	"errors"
+	"net/url"
+	"time"
+
+	"github.com/foresail-dev/foresail/api/v1alpha1"
+	"github.com/foresail-dev/foresail/internal/scaling/policy"
+)
+
+// fewWarming is the share of warming pods that the others can stand in for, so a fleet with constant churn still learns.
+const fewWarming = 0.25
+
+// CPURules say how a policy counts CPU.
+type CPURules struct {
+	// Container is empty when the whole pod counts.
+	Container string
+	// Warmup is how long after Ready a pod's readings are not learned from, and MaxAge how old one may be, in wall time.
+	Warmup, MaxAge time.Duration
+	// RequestOptional is true where the HPA's target is in cores, so it needs no request.
+	RequestOptional bool
+}
+
+// Observe describes a fleet, in wall time. The Problem says why the observation has no CPU, if it has none.
+func (f *Fleet) Observe(workload *Workload, rules CPURules, now time.Time) (policy.Observation, *policy.Problem) {
+	observed := policy.Observation{
+		Time: now, Replicas: workload.Replicas, StatusReplicas: new(workload.StatusReplicas),
+		Rollout: workload.rollout || (workload.polled && f.mixesRevisions()),
+	}
+	for _, one := range f.pods {
+		if one.ready() {
+			observed.Ready++
+		}
+	}
+	if trouble := f.readRequests(&observed, rules); trouble != nil {
+		return observed, trouble
+	}
+	if f.err != nil {
+		cause := f.err
+		// The URL names other policies' pods.
+		if transport, ok := errors.AsType[*url.Error](cause); ok {
+			cause = transport.Err
+		}
+		return observed, policy.Problemf(v1alpha1.ReasonMetricsUnavailable, "the pods' CPU cannot be read from metrics.k8s.io; is metrics-server running? %v", cause)
+	}
+	return observed, f.readCPU(&observed, rules)
+}
+
+// readRequests averages over the Ready pods, which differ while a rollout changes the request.
+func (f *Fleet) readRequests(into *policy.Observation, rules CPURules) *policy.Problem {
+	var requests, limits, pods float64
+	var absent *policy.Problem
+	limited := true
+	for _, one := range f.pods {
+		if into.Ready > 0 && !one.ready() {
+			continue
+		}
+		cpu, trouble := one.resources(rules)
+		if trouble != nil && trouble.Reason == v1alpha1.ReasonContainerNotFound {
+			absent = trouble // a rollout may be renaming it
+			continue
+		} else if trouble != nil {
+			return trouble
+		}
+		requests, limits, pods, limited = requests+cpu.request, limits+cpu.limit, pods+1, limited && cpu.limit > 0
+	}
+	if pods == 0 {
+		return absent
+	}
+	into.CPURequest = requests / pods
+	if limited {
+		into.CPULimit = limits / pods
+	}
+	return nil
+}
+
+// resources sums the containers that count. The limit is 0 unless all have one.
+func (p *pod) resources(rules CPURules) (container, *policy.Problem) {
+	var total container
+	found, limited, unrequested := false, true, ""
+	for _, handle := range p.containers {
+		one := handle.Value()
+		if rules.Container != "" && one.name != rules.Container {
+			continue
+		}
+		found, limited = true, limited && one.limit > 0
+		total.request, total.limit = total.request+one.request, total.limit+one.limit
+		if one.request == 0 {
+			unrequested = one.name
+		}
+	}
+	whole := p.whole.Value()
+	if !limited || (whole.limit > 0 && whole.limit < total.limit) {
+		total.limit = whole.limit
+	}
+	switch {
+	case !found:
+		return total, policy.Problemf(v1alpha1.ReasonContainerNotFound, "the pods have no container named %q", rules.Container)
+	case rules.Container == "" && whole.request > 0:
+		total.request = whole.request
+	case unrequested != "" && rules.RequestOptional:
+		total.request = 0
+	case unrequested != "":
+		return total, policy.Problemf(v1alpha1.ReasonNoCPURequest,
+			"container %q has no CPU request; give it one, or set spec.container to a container that has one", unrequested)
+	}
+	return total, nil
+}
+
+// tally is the readings of the Ready pods.
+type tally struct {
+	warmCores, bytes float64
+	warm, stale      int
+	warming          []float64
+	newest           time.Time
+}
+
+func (f *Fleet) tally(rules CPURules, now time.Time) (sum tally) {
+	for _, one := range f.pods {
+		read := f.readings[one.name]
+		if !one.ready() || read == nil {
+			continue
+		}
+		if now.Sub(read.taken) > rules.MaxAge {
+			sum.stale++
+			continue
+		}
+		// A window that opens before Ready measures start-up work. The HPA drops it too.
+		used, complete := read.usage(one, rules.Container)
+		if !complete || read.taken.Add(-read.window).Before(one.readyAt()) {
+			continue
+		}
+		if read.taken.Sub(one.readyAt()) < rules.Warmup {
+			sum.warming = append(sum.warming, used.cores)
+		} else {
+			sum.warm, sum.warmCores = sum.warm+1, sum.warmCores+used.cores
+		}
+		sum.bytes += used.bytes
+		if read.taken.After(sum.newest) {
+			sum.newest = read.taken
+		}
+	}
+	return sum
+}
+
+func (f *Fleet) readCPU(into *policy.Observation, rules CPURules) *policy.Problem {
+	sum := f.tally(rules, into.Time)
+	pods := sum.warm + len(sum.warming)
+	switch {
+	case pods == 0 && sum.stale > 0:
+		return policy.Problemf(v1alpha1.ReasonStaleReadings, "the pods' CPU readings from metrics.k8s.io are over %s old", rules.MaxAge)
+	case pods == 0 && into.Ready == 0:
+		return policy.Problemf(v1alpha1.ReasonNoReadings, "no pod is Ready")
+	case pods == 0:
+		return policy.Problemf(v1alpha1.ReasonNoReadings, "metrics.k8s.io has no CPU reading yet for any Ready pod")
+	}
+	into.Warming = float64(len(sum.warming)) > fewWarming*float64(pods)
+	cores := sum.warmCores
+	for _, own := range sum.warming {
+		switch {
+		case sum.warm == 0:
+			cores += own
+		case into.Warming:
+			// What a warming pod burns beyond its peers is not load.
+			cores += min(own, sum.warmCores/float64(sum.warm))
+		default:
+			cores += sum.warmCores / float64(sum.warm)
+		}
+	}
+	into.CPU, into.CPUPods, into.CPUTime = &cores, pods, sum.newest
+	if sum.bytes > 0 {
+		into.Memory = &sum.bytes
+	}
+	return nil
+}

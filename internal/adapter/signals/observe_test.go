@@ -1,0 +1,256 @@
+package signals
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"net/url"
+	"strings"
+	"testing"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	metricsv1beta1 "k8s.io/metrics/pkg/apis/metrics/v1beta1"
+
+	"github.com/foresail-dev/foresail/api/v1alpha1"
+)
+
+var (
+	now        = time.Date(2026, 1, 5, 9, 0, 0, 0, time.UTC)
+	usualRules = CPURules{Warmup: time.Minute, MaxAge: 150 * time.Second}
+)
+
+func cpuOf(amount string) corev1.ResourceList {
+	return corev1.ResourceList{corev1.ResourceCPU: resource.MustParse(amount)}
+}
+
+// measuredPod is a pod and what metrics-server says of it.
+type measuredPod struct {
+	corev1.Pod
+	metrics metricsv1beta1.PodMetrics
+}
+
+type change func(*measuredPod)
+
+// using is a pod that requests one core, took 30 s to start, and has been Ready for an hour.
+func using(cores string, changes ...change) *measuredPod {
+	p := &measuredPod{}
+	p.Namespace, p.Labels, p.Status.Phase = "shop", map[string]string{"app": "web"}, corev1.PodRunning
+	p.metrics.Timestamp, p.metrics.Window.Duration = metav1.NewTime(now.Add(-5*time.Second)), 15*time.Second
+	for _, apply := range append([]change{withContainer("app", "1", cores), readyFor(time.Hour, 30*time.Second)}, changes...) {
+		apply(p)
+	}
+	return p
+}
+
+func withContainer(name, request, used string) change {
+	return func(p *measuredPod) {
+		p.Spec.Containers = append(p.Spec.Containers, corev1.Container{Name: name, Resources: corev1.ResourceRequirements{Requests: cpuOf(request)}})
+		p.metrics.Containers = append(p.metrics.Containers, metricsv1beta1.ContainerMetrics{Name: name, Usage: cpuOf(used)})
+	}
+}
+
+func readyFor(span, startup time.Duration) change {
+	return func(p *measuredPod) {
+		p.CreationTimestamp = metav1.NewTime(now.Add(-span - startup))
+		p.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue, LastTransitionTime: metav1.NewTime(now.Add(-span))}}
+	}
+}
+
+func starting(p *measuredPod) { p.Status.Conditions[0].Status = corev1.ConditionFalse }
+func stopping(p *measuredPod) { p.DeletionTimestamp = new(metav1.NewTime(now)) }
+func finished(p *measuredPod) { p.Status.Phase = corev1.PodSucceeded }
+func late(p *measuredPod)     { p.metrics.Timestamp = metav1.NewTime(now.Add(-10 * time.Minute)) }
+
+func fleetOf(pods ...*measuredPod) *Fleet {
+	workload := &Workload{Namespace: "shop", Replicas: len(pods), Selector: labels.SelectorFromSet(labels.Set{"app": "web"})}
+	index, list := podIndex{}, &metricsv1beta1.PodMetricsList{}
+	index.want(workload)
+	for i, p := range pods {
+		p.Name = fmt.Sprint("web-", i)
+		p.metrics.ObjectMeta = p.ObjectMeta
+		index.add(p.Namespace, trimPod(&p.Pod))
+		list.Items = append(list.Items, p.metrics)
+	}
+	fleet := index.fleetOf(workload)
+	batch{fleets: []*Fleet{fleet}}.deliver(list, nil)
+	return fleet
+}
+
+func TestWhichPodsCountAsLoad(t *testing.T) {
+	warming := readyFor(40*time.Second, time.Second)
+	for name, c := range map[string]struct {
+		others         []*measuredPod
+		cores          float64
+		cpuPods, ready int
+		warming        bool
+	}{
+		"a peer":                       {[]*measuredPod{using("700m")}, 1.2, 2, 2, false},
+		"starting, stopping, finished": {[]*measuredPod{using("3", starting), using("3", stopping), using("3", finished)}, 0.5, 1, 1, false},
+		"another namespace":            {[]*measuredPod{using("3", func(p *measuredPod) { p.Namespace = "bank" })}, 0.5, 1, 1, false},
+		"another app":                  {[]*measuredPod{using("3", func(p *measuredPod) { p.Labels["app"] = "cart" })}, 0.5, 1, 1, false},
+		"measured before Ready":        {[]*measuredPod{using("3", readyFor(10*time.Second, time.Second))}, 0.5, 1, 2, false},
+		"a late reading":               {[]*measuredPod{using("3", late)}, 0.5, 1, 2, false},
+		"a negative reading":           {[]*measuredPod{using("-1")}, 0.5, 1, 2, false},
+		"a container with no reading":  {[]*measuredPod{using("3", func(p *measuredPod) { p.metrics.Containers = nil })}, 0.5, 1, 2, false},
+		"half warming, and burning":    {[]*measuredPod{using("3", warming)}, 1, 2, 2, true},
+		"half warming, and idle":       {[]*measuredPod{using("100m", warming)}, 0.6, 2, 2, true},
+		"a few warming":                {[]*measuredPod{using("500m"), using("500m"), using("100m", warming)}, 2, 4, 4, false},
+	} {
+		fleet := fleetOf(append(c.others, using("500m"))...)
+		got, problem := fleet.Observe(fleet.workload, usualRules, now)
+		if problem != nil {
+			t.Fatalf("%s: %v", name, problem)
+		}
+		if math.Abs(*got.CPU-c.cores) > 1e-9 || got.CPUPods != c.cpuPods || got.Ready != c.ready || got.Warming != c.warming || !got.CPUTime.Equal(now.Add(-5*time.Second)) {
+			t.Errorf("%s: got %v cores in %+v", name, *got.CPU, got)
+		}
+	}
+}
+
+func TestRequestsAreCountedAsTheHPACountsThem(t *testing.T) {
+	asSidecar := func(p *measuredPod) {
+		p.Spec.InitContainers, p.Spec.Containers = []corev1.Container{{Name: "migrate"}, p.Spec.Containers[1]}, p.Spec.Containers[:1]
+		p.Spec.InitContainers[1].RestartPolicy = new(corev1.ContainerRestartPolicyAlways)
+	}
+	limited := func(p *measuredPod) { p.Spec.Containers[0].Resources.Limits = cpuOf("2") }
+	podLevel := func(p *measuredPod) {
+		p.Spec.Resources = &corev1.ResourceRequirements{Requests: cpuOf("3"), Limits: cpuOf("4")}
+	}
+	proxy, bare := withContainer("proxy", "500m", "250m"), withContainer("proxy", "0", "250m")
+	for name, c := range map[string]struct {
+		pod                   *measuredPod
+		rules                 CPURules
+		cores, request, limit float64
+	}{
+		"the whole pod":     {using("500m", proxy, limited), CPURules{}, 0.75, 1.5, 0},
+		"one container":     {using("500m", bare, limited), CPURules{Container: "app"}, 0.5, 1, 2},
+		"a native sidecar":  {using("500m", proxy, asSidecar), CPURules{}, 0.75, 1.5, 0},
+		"pod-level":         {using("500m", bare, podLevel), CPURules{}, 0.75, 3, 4},
+		"a target in cores": {using("500m", bare), CPURules{RequestOptional: true}, 0.75, 0, 0},
+	} {
+		fleet := fleetOf(c.pod)
+		c.rules.MaxAge = time.Minute
+		got, problem := fleet.Observe(fleet.workload, c.rules, now)
+		if problem != nil || *got.CPU != c.cores || got.CPURequest != c.request || got.CPULimit != c.limit {
+			t.Errorf("%s: got %+v, %v", name, got, problem)
+		}
+	}
+}
+
+func TestMissingCPUIsNotZero(t *testing.T) {
+	down := fleetOf(using("1"))
+	down.err = &url.Error{Op: "Get", URL: "https://api/pods?labelSelector=app+in+(neighbour)", Err: errors.New("connection refused")}
+	for reason, c := range map[string]struct {
+		fleet     *Fleet
+		container string
+	}{
+		v1alpha1.ReasonNoReadings:         {fleetOf(using("1", starting)), ""},
+		v1alpha1.ReasonStaleReadings:      {fleetOf(using("1", late)), ""},
+		v1alpha1.ReasonNoCPURequest:       {fleetOf(using("1", withContainer("proxy", "0", "1"))), ""},
+		v1alpha1.ReasonContainerNotFound:  {fleetOf(using("1")), "server"},
+		v1alpha1.ReasonMetricsUnavailable: {down, ""},
+	} {
+		rules := usualRules
+		rules.Container = c.container
+		got, problem := c.fleet.Observe(c.fleet.workload, rules, now)
+		if got.CPU != nil || problem == nil || problem.Reason != reason || strings.Contains(problem.Message, "neighbour") {
+			t.Errorf("%s: got %+v, %+v", reason, got, problem)
+		}
+	}
+}
+
+func TestStartupIsAHighPercentileOfTheNewestPods(t *testing.T) {
+	release := func(age, slowest time.Duration) (pods []*measuredPod) {
+		for i := range startupSamples {
+			pods = append(pods, using("1", readyFor(age, slowest-time.Duration(i)*time.Second)))
+		}
+		return pods
+	}
+	restarted := func(p *measuredPod) { p.Status.ContainerStatuses = []corev1.ContainerStatus{{RestartCount: 1}} }
+	var startup Startup
+	for _, step := range []struct {
+		name string
+		pods []*measuredPod
+		want time.Duration
+	}{
+		{"none Ready", []*measuredPod{using("1", starting)}, 0},
+		{"a restart and an old blip", []*measuredPod{using("1", readyFor(0, time.Minute), restarted), using("1", readyFor(0, time.Hour))}, 0},
+		{"81 to 100 s", release(time.Hour, 100*time.Second), 98 * time.Second},
+		{"the pods have gone", nil, 98 * time.Second},
+		{"the same pods lose and regain readiness", release(55*time.Minute, 400*time.Second), 98 * time.Second},
+		{"a faster release", release(time.Minute, 30*time.Second), 28 * time.Second},
+	} {
+		if got := startup.Measure(fleetOf(step.pods...)); got != step.want {
+			t.Errorf("%s: got %s; want %s", step.name, got, step.want)
+		}
+	}
+}
+
+func TestRolloutsAreToldFromScaling(t *testing.T) {
+	deployment := func(wanted, existing, updated int32, paused bool) bool {
+		return trimDeployment(&appsv1.Deployment{
+			Spec:   appsv1.DeploymentSpec{Replicas: &wanted, Paused: paused},
+			Status: appsv1.DeploymentStatus{Replicas: existing, UpdatedReplicas: updated},
+		}).rollout
+	}
+	statefulSet := func(revision string, updated, partition int32) bool {
+		set := &appsv1.StatefulSet{Status: appsv1.StatefulSetStatus{CurrentRevision: "a", UpdateRevision: revision, UpdatedReplicas: updated}}
+		set.Spec.Replicas, set.Spec.UpdateStrategy.RollingUpdate = new(int32(5)), &appsv1.RollingUpdateStatefulSetStrategy{Partition: &partition}
+		return trimStatefulSet(set).rollout
+	}
+	revised := func(p *measuredPod) { p.Labels["rollouts-pod-template-hash"] = "b" }
+	for name, c := range map[string]struct{ got, want bool }{
+		"a surge":                  {deployment(4, 5, 1, false), true},
+		"a scale-up":               {deployment(8, 4, 4, false), false},
+		"a paused rollout":         {deployment(4, 5, 1, true), false},
+		"a StatefulSet's update":   {statefulSet("b", 2, 0), true},
+		"a StatefulSet's scale-up": {statefulSet("a", 2, 0), false},
+		"a partition reached":      {statefulSet("b", 2, 3), false},
+		"two revisions of a kind":  {fleetOf(using("1"), using("1", revised)).mixesRevisions(), true},
+		"one revision of a kind":   {fleetOf(using("1", revised), using("1", revised)).mixesRevisions(), false},
+	} {
+		if c.got != c.want {
+			t.Errorf("%s: rollout is %v", name, c.got)
+		}
+	}
+}
+
+func TestThousandWorkloadsTakeTenRequests(t *testing.T) {
+	index := podIndex{}
+	var workloads []*Workload
+	for i := range 1000 {
+		p := using("1")
+		p.Namespace, p.Labels = fmt.Sprint("team-", i/100), map[string]string{"app": fmt.Sprint("app-", i), "a-chart": "common"}
+		workloads = append(workloads, &Workload{Namespace: p.Namespace, Selector: labels.SelectorFromSet(p.Labels)})
+		index.want(workloads[i])
+	}
+	var fleets []*Fleet
+	for i, workload := range workloads {
+		p := using("1")
+		p.Labels = map[string]string{"app": fmt.Sprint("app-", i), "a-chart": "common"}
+		index.add(workload.Namespace, trimPod(&p.Pod))
+	}
+	for _, workload := range workloads {
+		fleets = append(fleets, index.fleetOf(workload))
+	}
+	batches := batchesOf(fleets)
+	if len(batches) != 10 {
+		t.Fatalf("%d requests", len(batches))
+	}
+	for _, one := range batches {
+		selector, err := labels.Parse(one.selector)
+		if err != nil || one.namespace() == metav1.NamespaceAll || len(one.fleets) != 100 {
+			t.Fatalf("%d fleets in %q by %s: %v", len(one.fleets), one.namespace(), one.selector, err)
+		}
+		for _, fleet := range one.fleets {
+			if len(fleet.pods) != 1 || !selector.Matches(fleet.pods[0].labels) {
+				t.Fatalf("%s misses the pods of %s", one.selector, fleet.workload.Selector)
+			}
+		}
+	}
+}

@@ -1,0 +1,78 @@
+package adopt
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/foresail-dev/foresail/internal/scaling/hpa"
+)
+
+// guard is the CPU metric of an adopted HPA: the old one, raised so that it acts only when Foresail cannot.
+type guard struct {
+	old, raised hpa.CPUTarget
+	capacity    capacity
+}
+
+// chooseGuard returns nil for an HPA with no CPU metric. A percent above 0 is the user's choice.
+func chooseGuard(original *autoscalingv2.HorizontalPodAutoscalerSpec, pod *corev1.PodTemplateSpec, busy string, percent int) (*guard, error) {
+	old, hasCPU := hpa.CPUTargetOf(original)
+	switch {
+	case !hasCPU && percent > 0:
+		return nil, errors.New("it has no CPU metric for --guard to raise")
+	case !hasCPU:
+		return nil, nil
+	}
+	chosen := &guard{old: old, raised: hpa.CPUTarget{Container: old.Container}, capacity: capacityOf(pod, old.Container, busy)}
+	oldPercent := int(math.Round(100 * old.Share(chosen.capacity.request)))
+	reach := chosen.capacity.reachPercent()
+	switch {
+	case percent > 0 && percent < oldPercent:
+		return nil, fmt.Errorf("--guard %d is under its CPU target of %d%%, so it would add pods and never save any", percent, oldPercent)
+	case percent > 0:
+		chosen.raised.Percent = percent
+	case old.Percent > 0:
+		chosen.raised.Percent = hpa.GuardPercent(old.Percent, reach)
+	case chosen.capacity.request > 0:
+		chosen.raised.Cores = max(old.Cores, float64(hpa.GuardPercent(oldPercent, reach))/100*chosen.capacity.request)
+	default:
+		// With no request to measure by, the old target stands in for one.
+		chosen.raised.Cores = float64(hpa.GuardPercent(100, 0)) / 100 * old.Cores
+	}
+	return chosen, nil
+}
+
+func targetOf(cpu hpa.CPUTarget) *autoscalingv2.MetricTarget {
+	if cpu.Percent > 0 {
+		return &autoscalingv2.MetricTarget{Type: autoscalingv2.UtilizationMetricType, AverageUtilization: new(int32(cpu.Percent))}
+	}
+	millicores := max(1, int64(math.Round(1000*cpu.Cores)))
+	return &autoscalingv2.MetricTarget{Type: autoscalingv2.AverageValueMetricType, AverageValue: resource.NewMilliQuantity(millicores, resource.DecimalSI)}
+}
+
+func describeCPU(cpu hpa.CPUTarget) string {
+	if cpu.Percent > 0 {
+		return fmt.Sprintf("%d%%", cpu.Percent)
+	}
+	return targetOf(cpu).AverageValue.String()
+}
+
+// cpuIndex is the place of the first CPU metric, or -1.
+func cpuIndex(metrics []autoscalingv2.MetricSpec) int {
+	return slices.IndexFunc(metrics, func(metric autoscalingv2.MetricSpec) bool {
+		_, isCPU := hpa.AsCPU(&metric)
+		return isCPU
+	})
+}
+
+func cpuMetric(cpu hpa.CPUTarget) autoscalingv2.MetricSpec {
+	return autoscalingv2.MetricSpec{
+		Type:     autoscalingv2.ResourceMetricSourceType,
+		Resource: &autoscalingv2.ResourceMetricSource{Name: corev1.ResourceCPU, Target: *targetOf(cpu)},
+	}
+}

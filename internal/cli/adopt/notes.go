@@ -1,0 +1,98 @@
+package adopt
+
+import (
+	"fmt"
+	"time"
+
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+
+	"github.com/foresail-dev/foresail/internal/cli/cluster"
+	"github.com/foresail-dev/foresail/internal/scaling/hpa"
+)
+
+// leastRoom is how far above the old target a guard must sit to allow a saving beyond the HPA's tolerance.
+const leastRoom = 1 + hpa.DefaultTolerance
+
+func (c *Change) note(reason, format string, args ...any) {
+	c.Notes = append(c.Notes, Note{Reason: reason, Message: fmt.Sprintf(format, args...)})
+}
+
+// review says what in an HPA, as it was before adoption, will limit the saving or weaken the guard.
+func (c *Change) review(original *autoscalingv2.HorizontalPodAutoscalerSpec, chosen *guard) {
+	rules := hpa.RulesOf(original)
+	if chosen == nil {
+		c.note("NoCPUMetric", "it has no CPU metric, so all its metrics are kept and Foresail can only add pods; to save any, relax their targets")
+	} else {
+		c.reviewGuard(chosen, &rules, &original.ScaleTargetRef)
+		for i := range original.Metrics {
+			if i != cpuIndex(original.Metrics) {
+				c.note("OtherMetric", "metric %s is kept; the HPA takes its largest proposal, so this limits the saving until you relax its target",
+					cluster.MetricName(&original.Metrics[i]))
+			}
+		}
+	}
+	if !zeroesWindow(original) && rules.Down.Window > 0 {
+		c.note("ScaleDownWindow", "the scale-down window of %.0fs is kept, which limits the saving; Foresail does its own damping", rules.Down.Window.Seconds())
+	}
+	if rules.Min == rules.Max {
+		c.note("FixedSize", "minReplicas equals maxReplicas, so there is no saving to make")
+	}
+	c.reviewBehavior(&rules)
+}
+
+func (c *Change) reviewBehavior(rules *hpa.Rules) {
+	switch {
+	case rules.Down.Select == autoscalingv2.DisabledPolicySelect:
+		c.note("ScaleDownLimited", "behavior.scaleDown is Disabled and is kept, so there will be no saving")
+	case slowsScaleDown(&rules.Down):
+		c.note("ScaleDownLimited", "behavior.scaleDown.policies are kept; they slow each scale-down, which limits the saving")
+	}
+	if rules.Down.Tolerance > hpa.DefaultTolerance {
+		c.note("WideTolerance", "behavior.scaleDown.tolerance is kept; the HPA ignores a fall of up to %.0f%%, which limits the saving", 100*rules.Down.Tolerance)
+	}
+	stock := hpa.RulesOf(&autoscalingv2.HorizontalPodAutoscalerSpec{MaxReplicas: int32(rules.Max), Behavior: &autoscalingv2.HorizontalPodAutoscalerBehavior{}})
+	midway := (rules.Min + rules.Max) / 2
+	switch {
+	case rules.Up.Select == autoscalingv2.DisabledPolicySelect:
+		c.note("GuardCannotFire", "behavior.scaleUp is Disabled and is kept, so neither Foresail nor the guard can add a pod")
+	case rules.Up.Window > 0 || (!rules.Legacy && rules.Step(midway) < stock.Step(midway)):
+		c.note("ScaleUpLimited", "behavior.scaleUp is kept; it delays new pods, so Foresail needs more headroom, which limits the saving")
+	}
+}
+
+// slowsScaleDown is false if every pod may go within one sync, as by default.
+func slowsScaleDown(down *hpa.Direction) bool {
+	const sync = 15 * time.Second
+	slow := 0
+	for _, limit := range down.Limits {
+		if limit.Type != autoscalingv2.PercentScalingPolicy || limit.Value < 100 || time.Duration(limit.PeriodSeconds)*time.Second > sync {
+			slow++
+		}
+	}
+	return slow == len(down.Limits) || (slow > 0 && down.Select == autoscalingv2.MinChangePolicySelect)
+}
+
+func (c *Change) reviewGuard(chosen *guard, rules *hpa.Rules, workload *autoscalingv2.CrossVersionObjectReference) {
+	pod, level := chosen.capacity, describeCPU(chosen.raised)
+	firesAt := 100 * firesAbove(chosen.raised, rules).Share(pod.request)
+	switch reach := pod.reachPercent(); {
+	case !pod.known:
+		c.note("LimitsUnknown", "%s %q was not found, so its CPU limits are unknown; if they hold a pod to %s or less, the guard of %s could not fire. "+
+			"Put the workload in the same input, or set --guard", workload.Kind, workload.Name, describeCPU(firesAbove(chosen.raised, rules)), level)
+	case pod.fault != "" && chosen.raised.Percent > 0:
+		c.note("GuardCannotFire", "the guard could not fire: %s, so the HPA cannot compute utilization", pod.fault)
+	case reach > 0 && firesAt >= reach:
+		c.note("GuardCannotFire", "the guard of %s could not fire: it needs over %.0f%% CPU, and the limits let a pod reach %.0f%%; raise the CPU limit",
+			level, firesAt, reach)
+	}
+	if old := chosen.old.Share(pod.request); chosen.raised.Share(pod.request) < leastRoom*old-1e-9 {
+		c.note("GuardLeavesNoRoom", "the guard of %s is close to the old target of %s, which limits the saving; a higher CPU limit allows a higher guard",
+			level, describeCPU(chosen.old))
+	}
+}
+
+// firesAbove is the most CPU that the HPA tolerates against a target. It reads utilization in whole percents.
+func firesAbove(target hpa.CPUTarget, rules *hpa.Rules) hpa.CPUTarget {
+	tolerated := 1 + rules.Up.Tolerance
+	return hpa.CPUTarget{Percent: int(float64(target.Percent)*tolerated + 1e-9), Cores: target.Cores * tolerated}
+}

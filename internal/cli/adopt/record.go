@@ -1,0 +1,102 @@
+package adopt
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"go.yaml.in/yaml/v3"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+
+	"github.com/foresail-dev/foresail/api/v1alpha1"
+	"github.com/foresail-dev/foresail/internal/cli/manifest"
+)
+
+const recordVersion = 1
+
+// record is the adoption annotation: what an HPA was, and what adoption did to it.
+// It is stored in users' clusters and repositories, and the Helm snippet writes it too.
+type record struct {
+	Version int    `json:"version"`
+	Policy  string `json:"policy"`
+	// Relay is the metric's name, where another provider serves it.
+	Relay string `json:"relay,omitempty"`
+	// Metrics and Behavior are the spec's fields as autoscaling/v2 has them. One that was absent is absent here.
+	Metrics  json.RawMessage `json:"metrics,omitempty"`
+	Behavior json.RawMessage `json:"behavior,omitempty"`
+	// Guard is what the CPU target was raised to.
+	Guard *autoscalingv2.MetricTarget `json:"guard,omitempty"`
+	// ZeroedWindow is true if adoption set the scale-down window.
+	ZeroedWindow bool `json:"zeroedWindow,omitempty"`
+	// AddedPolicy is true if adoption put the policy into the HPA's file.
+	AddedPolicy bool `json:"addedPolicy,omitempty"`
+	// Annotations is the field as it stood, if it was there and empty.
+	Annotations json.RawMessage `json:"annotations,omitempty"`
+	// From is set if adoption converted the HPA from an older version.
+	From *olderForm `json:"from,omitempty"`
+}
+
+// recordOf reads an HPA's record; nil if it has none.
+func recordOf(autoscaler *autoscalingv2.HorizontalPodAutoscaler) (*record, error) {
+	text, found := autoscaler.Annotations[v1alpha1.AdoptionAnnotation]
+	if !found {
+		return nil, nil
+	}
+	var saved record
+	err := json.Unmarshal([]byte(text), &saved)
+	if saved.Version > recordVersion {
+		return nil, fmt.Errorf("annotation %s has version %d, and this foresail reads up to %d; use a newer one",
+			v1alpha1.AdoptionAnnotation, saved.Version, recordVersion)
+	}
+	if err == nil && saved.Version < 1 {
+		err = fmt.Errorf("it has version %d", saved.Version)
+	}
+	if err == nil {
+		_, err = saved.original()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("annotation %s is damaged (%w); remove it, and release will go by the policy's baseline", v1alpha1.AdoptionAnnotation, err)
+	}
+	return &saved, nil
+}
+
+// original is a spec that holds the metrics and behavior from before adoption.
+func (r *record) original() (*autoscalingv2.HorizontalPodAutoscalerSpec, error) {
+	var spec autoscalingv2.HorizontalPodAutoscalerSpec
+	encoded, err := json.Marshal(r)
+	if err == nil {
+		err = json.Unmarshal(encoded, &spec)
+	}
+	return &spec, err
+}
+
+func (r *record) writeTo(autoscaler *yaml.Node) {
+	manifest.Set(manifest.Ensure(autoscaler, "metadata", "annotations"), v1alpha1.AdoptionAnnotation, manifest.String(string(manifest.JSON(nodeOf(r)))))
+}
+
+func (r *record) eraseFrom(autoscaler *yaml.Node) {
+	metadata := manifest.Get(autoscaler, "metadata")
+	manifest.Delete(manifest.Get(metadata, "annotations"), v1alpha1.AdoptionAnnotation)
+	if isEmpty(manifest.Get(metadata, "annotations")) {
+		restore(metadata, "annotations", r.Annotations)
+	}
+}
+
+// nodeOf encodes API types, and JSON that has been parsed before, so it cannot fail.
+func nodeOf(value any) *yaml.Node {
+	node, err := manifest.NodeOf(value)
+	if err != nil {
+		panic(err)
+	}
+	return node
+}
+
+func isEmpty(node *yaml.Node) bool { return node == nil || len(node.Content) == 0 }
+
+// restore gives a key the value that was saved, or removes it if none was.
+func restore(mapping *yaml.Node, key string, saved json.RawMessage) {
+	if saved == nil {
+		manifest.Delete(mapping, key)
+		return
+	}
+	manifest.Set(mapping, key, nodeOf(saved))
+}

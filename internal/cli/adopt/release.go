@@ -1,0 +1,55 @@
+package adopt
+
+import "github.com/foresail-dev/foresail/internal/cli/manifest"
+
+// release restores one HPA in a manifest. It returns the record that it went by, or nil if it changed nothing.
+func (c *Change) release(entry manifest.Entry, force bool) (*record, error) {
+	c.Namespace, c.Name, c.Outcome = entry.HPA.Namespace, entry.HPA.Name, Unchanged
+	saved, err := recordOf(entry.HPA)
+	if err != nil {
+		return nil, c.fail(err)
+	}
+	var live bool
+	if c.Policy, live = policyReadBy(entry, saved); !live && saved == nil {
+		c.note("NotAdopted", "it is not adopted")
+		return nil, nil
+	}
+	switch owner := controllerOf(&entry.HPA.ObjectMeta); {
+	case owner == nil || force:
+	case owner.Kind == kedaKind:
+		c.adviseKEDARelease(owner, entry.Policy)
+		return nil, nil
+	default:
+		c.leaveTo(owner, "%s owns it, and its controller would undo any edit; remove the metric through that object", owner)
+		return nil, nil
+	}
+	if saved == nil {
+		saved = c.inferRecord(&entry.HPA.Spec, entry.Policy)
+	}
+	if err := c.undo(entry, saved); err != nil {
+		return nil, c.fail(err)
+	}
+	c.Outcome = Released
+	return saved, nil
+}
+
+// dropPolicy removes the policy from a file if adoption put it there and nobody has added to it since.
+func (c *Change) dropPolicy(entry manifest.Entry, saved *record) error {
+	if entry.Policy == nil {
+		return nil
+	}
+	original, err := saved.original()
+	if err != nil {
+		return err
+	}
+	if saved.AddedPolicy && equal(entry.Policy, newPolicy(saved.Policy, entry.HPA, baselineOf(original), saved.Relay)) {
+		entry.PolicyObject.Remove()
+	} else {
+		c.notePolicyStays()
+	}
+	return nil
+}
+
+func (c *Change) notePolicyStays() {
+	c.note("PolicyKept", "policy %q stays, in Shadow, where it has no effect", c.Policy)
+}

@@ -1,0 +1,80 @@
+package adopt
+
+import (
+	"context"
+	"slices"
+
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/foresail-dev/foresail/api/v1alpha1"
+	"github.com/foresail-dev/foresail/internal/cli/cluster"
+	"github.com/foresail-dev/foresail/internal/scaling/hpa"
+)
+
+// Adopted lists the HPAs that read Foresail or still hold a record, in a namespace or, if it is empty, in all.
+func (c *Cluster) Adopted(ctx context.Context, namespace string) ([]Target, error) {
+	autoscalers, err := c.Client.HPAs(ctx, namespace)
+	if err != nil {
+		return nil, err
+	}
+	policies, err := c.Client.Policies(ctx, namespace)
+	if err != nil && !cluster.IsNotInstalled(err) {
+		return nil, err
+	}
+	var targets []Target
+	for i := range autoscalers {
+		autoscaler := &autoscalers[i]
+		_, recorded := autoscaler.Annotations[v1alpha1.AdoptionAnnotation]
+		if _, reads := cluster.PolicyReadBy(autoscaler, policies); reads || recorded {
+			targets = append(targets, Target{ObjectKey: client.ObjectKeyFromObject(autoscaler)})
+		}
+	}
+	return targets, nil
+}
+
+// Release restores HPAs in the cluster or, in a dry run, gives each change as a diff. It needs neither the adapter nor the CRDs.
+func (c *Cluster) Release(ctx context.Context, targets []Target, dryRun bool) (*Result, error) {
+	policies := map[string][]v1alpha1.ScalingPolicy{}
+	return c.eachTarget(ctx, targets, func(target Target) (change Change, err error) {
+		if _, listed := policies[target.Namespace]; !listed {
+			// Only an HPA with no record needs its policy, and release says when it had to do without.
+			policies[target.Namespace], _ = c.Client.Policies(ctx, target.Namespace)
+		}
+		err = retry.RetryOnConflict(conflictRetries, func() error {
+			change = Change{}
+			return c.releaseOne(ctx, target, policies[target.Namespace], dryRun, &change)
+		})
+		return change, err
+	})
+}
+
+func (c *Cluster) releaseOne(ctx context.Context, target Target, policies []v1alpha1.ScalingPolicy, dryRun bool, change *Change) error {
+	live, err := c.load(ctx, target.ObjectKey, nil)
+	if err != nil {
+		return err
+	}
+	if at := slices.IndexFunc(policies, func(policy v1alpha1.ScalingPolicy) bool {
+		return policy.HPAName() == target.Name && hpa.MetricFor(&live.entry.HPA.Spec, &policy) != nil
+	}); at >= 0 {
+		live.entry.Policy = &policies[at]
+	}
+	if saved, err := change.release(live.entry, c.Force); saved == nil {
+		return err
+	}
+	if allowed, err := c.mayWrite(live, change); !allowed {
+		return err
+	}
+	if dryRun {
+		change.note("DryRun", "this is a dry run; the cluster is unchanged")
+		change.Commit, err = live.commit(change)
+		return err
+	}
+	if err := c.write(ctx, live); err != nil {
+		return change.fail(err)
+	}
+	if change.Applied = true; live.entry.Policy != nil {
+		change.notePolicyStays()
+	}
+	return nil
+}

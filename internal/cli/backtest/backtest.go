@@ -1,0 +1,104 @@
+// Package backtest replays recorded load through a simulated service three times over: under the HPA
+// as it is, under the best CPU target in hindsight, and under the real engine.
+package backtest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/foresail-dev/foresail/api/v1alpha1"
+	"github.com/foresail-dev/foresail/internal/scaling/algorithm"
+)
+
+// DefaultCorePrice is about what a core costs for an hour, on demand, in the large clouds.
+const DefaultCorePrice = 0.04
+
+// Options override what the HPA, its policy and its pods say. A zero field overrides nothing.
+type Options struct {
+	// Price is that of a pod-hour. Without it, a pod costs CorePrice an hour for each core that it requests.
+	Price, CorePrice float64
+	// Objective overrides the policy's, field by field. CPUOnly drops it.
+	Objective v1alpha1.Objective
+	CPUOnly   bool
+	Algorithm v1alpha1.Algorithm
+	// CPUTarget and Guard are in percent.
+	CPUTarget, Guard         int
+	MinReplicas, MaxReplicas int
+	// CPURequest and CPULimit are one pod's, in cores.
+	CPURequest, CPULimit float64
+	Startup              time.Duration
+	// Progress, if set, hears how much of the replay is done.
+	Progress func(done, total int)
+}
+
+// Check names the flag that is out of range, if one is.
+func (o *Options) Check() error {
+	var errs []error
+	for _, flag := range []struct {
+		name        string
+		value, most float64
+	}{
+		{"price", o.Price, 1e6}, {"core-price", o.CorePrice, 1e6}, {"cpu-target", float64(o.CPUTarget), 10000}, {"guard", float64(o.Guard), 10000},
+		{"min-replicas", float64(o.MinReplicas), mostReplicas}, {"max-replicas", float64(o.MaxReplicas), mostReplicas},
+		{"cpu-request", o.CPURequest, 1000}, {"cpu-limit", o.CPULimit, 1000}, {"startup, in seconds,", o.Startup.Seconds(), 3600},
+	} {
+		if math.IsNaN(flag.value) || flag.value < 0 || flag.value > flag.most {
+			errs = append(errs, fmt.Errorf("--%s is %g; want 0 to %.0f", flag.name, flag.value, flag.most))
+		}
+	}
+	if target := o.Objective.Target; target != "" {
+		if share, err := strconv.ParseFloat(strings.TrimSuffix(target, "%"), 64); err != nil || !(share >= 1 && share < 100) {
+			errs = append(errs, fmt.Errorf("--objective is %q; want a percentage under 100, such as 99.8%%", target))
+		}
+	}
+	if err := algorithm.Check(cmp.Or(o.Algorithm, algorithm.Default)); err != nil {
+		errs = append(errs, fmt.Errorf("--algorithm %w", err))
+	}
+	if o.CPULimit > 0 && o.CPULimit < o.CPURequest {
+		errs = append(errs, fmt.Errorf("--cpu-limit of %g is under the CPU request of %g", o.CPULimit, o.CPURequest))
+	}
+	if o.CPUOnly && o.Objective != (v1alpha1.Objective{}) {
+		errs = append(errs, errors.New("--cpu-only cannot go with --objective or its queries"))
+	}
+	if o.Objective.Bad != "" && o.Objective.Good != "" {
+		errs = append(errs, errors.New("give --bad or --good, not both"))
+	}
+	return errors.Join(errs...)
+}
+
+// Source supplies the load.
+type Source interface {
+	scenario(context.Context, *setup) (*scenario, error)
+}
+
+// Run backtests one HPA.
+func Run(ctx context.Context, subject Subject, source Source, options Options) (*Result, error) {
+	if err := options.Check(); err != nil {
+		return nil, err
+	}
+	if subject.kube != nil {
+		subject.readPods(ctx)
+	}
+	set, err := newSetup(subject, &options)
+	if errors.Is(err, errNoCPUMetric) {
+		return notComparable(subject), nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	scene, err := source.scenario(ctx, set)
+	if err != nil {
+		return nil, err
+	}
+	runs, err := compare(ctx, set, scene)
+	if err != nil {
+		return nil, err
+	}
+	return newResult(set, scene, runs), nil
+}

@@ -1,0 +1,143 @@
+package backtest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/foresail-dev/foresail/internal/prometheus/history"
+	"github.com/foresail-dev/foresail/internal/prometheus/prom"
+	"github.com/foresail-dev/foresail/internal/scaling/policy"
+	"github.com/foresail-dev/foresail/internal/sim"
+)
+
+// Prometheus is load from a workload's history.
+type Prometheus struct {
+	Client   *prom.Client
+	Selector history.Selector
+	// Pods is a regular expression for the pods' names, if the workload's name does not give them.
+	Pods     string
+	From, To time.Time
+	// Progress, if set, hears of each page fetched.
+	Progress func(done, total int)
+}
+
+func (p Prometheus) fetch(ctx context.Context, set *setup) (*history.History, error) {
+	if !set.pod.requestKnown && set.settings.Baseline.Percent > 0 {
+		return nil, errors.New("the pods' CPU request is unknown, so utilization cannot be told; give --cpu-request, or put the workload in the -f file")
+	}
+	target := set.autoscaler.Spec.ScaleTargetRef
+	request := history.Request{
+		Workload: history.Workload{Namespace: set.autoscaler.Namespace, Kind: target.Kind, Name: target.Name},
+		HPA:      set.autoscaler.Name, Pods: p.Pods, Container: set.settings.Container,
+		Selector: p.Selector, From: p.From, To: p.To, Progress: p.Progress,
+	}
+	if set.objective != nil && set.objective.Requests != "" {
+		request.Objective = set.objective
+	}
+	past, err := history.Fetch(ctx, p.Client, request)
+	switch {
+	case errors.Is(err, history.ErrSeveralClusters):
+		return nil, fmt.Errorf("%w; choose one with --selector", err)
+	case errors.Is(err, history.ErrNoHistory):
+		return nil, fmt.Errorf("%w; check that Prometheus scrapes the kubelets, or name the pods with --pods", err)
+	case err == nil && past.ObjectiveErr != nil:
+		return nil, fmt.Errorf("%w; correct the query (its rate window must span two scrapes), or give --cpu-only", past.ObjectiveErr)
+	}
+	return past, err
+}
+
+func (p Prometheus) scenario(ctx context.Context, set *setup) (*scenario, error) {
+	past, err := p.fetch(ctx, set)
+	if err != nil {
+		return nil, err
+	}
+	seen := past.Observations
+	utilizations := make([]float64, len(seen))
+	scene := &scenario{origin: "Prometheus", trace: TraceSummary{Samples: len(seen), Unit: string(policy.Cores), StepSeconds: past.Step.Seconds()}}
+	var steady []float64
+	for i := range seen {
+		scene.trace.Total += *seen[i].CPU
+		if utilizations[i] = *seen[i].CPU / float64(seen[i].CPUPods) / set.pod.request; !seen[i].Warming {
+			steady = append(steady, utilizations[i])
+		}
+	}
+	set.settle(quantile(steady, 0.999))
+	// Pods that use next to nothing cannot idle at more than that.
+	set.pod.idle = min(set.pod.idle, quantile(steady, 1-peakShare)/2)
+	scene.record = &record{source: "the pods that cAdvisor saw", busiest: quantile(steady, peakShare)}
+	if past.Recorded {
+		scene.record.source = "kube-state-metrics"
+	}
+	recorded := &timeline{seen: seen, pod: &set.pod, utilizations: utilizations, step: past.Step}
+	scene.load.Start, scene.unknown = seen[0].Time, recorded.gaps()
+	scene.record.replicas = recorded.resample(0, func(i int) float64 { return float64(seen[i].Replicas) })
+	if set.objective != nil && set.objective.Requests != "" {
+		if err := scene.fromRequests(recorded, set); err != nil {
+			return nil, err
+		}
+		if set.objective.Bad != "" && !past.BadMatched {
+			scene.warn("The query for bad requests never matched a series, and was counted as zero. Check it.")
+		}
+	} else {
+		// A reading is the mean of the window before it.
+		scene.fromCPU(recorded, past.Window/2)
+	}
+	scene.service.InitialPods = set.settings.Rules.Clamp(seen[0].Replicas)
+	scene.assume("CPU is %s, every %s. Any burst shorter than %s is smoothed away, for every scaler alike.", past.CPUQuery, spell(past.Step), spell(past.Window))
+	if found, asked := scene.counted(), p.To.Sub(p.From); found < asked*9/10 {
+		scene.warn("Prometheus has %s of the %s asked for.", spell(found), spell(asked))
+	}
+	if share := recorded.saturation(); share > 1-peakShare {
+		scene.warn("The pods were at their CPU limit %s of the time. CPU hides how much more load there was, so the need for pods is understated.", percent(share))
+	}
+	return scene, nil
+}
+
+// fromCPU takes the CPU used, less the pods' own, as the load.
+func (s *scenario) fromCPU(recorded *timeline, lag time.Duration) {
+	s.unit, s.curve = string(policy.Cores), assumedCurve
+	s.shown = recorded.resample(lag, func(i int) float64 { return *recorded.seen[i].CPU })
+	s.load.Rates = recorded.resample(lag, func(i int) float64 { return nominalRate * recorded.work(i) })
+	s.service = recorded.pod.service(nominalRate, s.curve)
+}
+
+// fromRequests takes requests as the load. Their cost follows the recorded CPU, and the curve is fitted to the recorded failures.
+func (s *scenario) fromRequests(recorded *timeline, set *setup) error {
+	seen := recorded.seen
+	costs, usualCost := recorded.costs()
+	if usualCost == 0 {
+		return errors.New("the objective's queries show no requests while the pods used CPU; correct them, or give --cpu-only")
+	}
+	var moments []evidence
+	var all evidence
+	for i := range seen {
+		if seen[i].BadRate == nil {
+			continue
+		}
+		// CPU is averaged for longer than requests are, so requests tell a moment's load better.
+		moment := evidence{*seen[i].RequestRate * costs[i] / float64(seen[i].CPUPods), *seen[i].RequestRate, *seen[i].BadRate}
+		moments, all = append(moments, moment), evidence{0, all.requests + moment.requests, all.bad + moment.bad}
+	}
+	if all.requests > 0 {
+		s.record.badShare = new(all.bad / all.requests)
+	}
+	if share := float64(len(moments)) / float64(len(seen)); share < 0.9 {
+		s.warn("The objective's queries have a value only %s of the time. Elsewhere, requests were worked out from CPU.", percent(share))
+	}
+	s.unit, s.curve = string(policy.RequestsPerSecond), fitCurve(moments, set.settings.Budget, set.pod.fullness(set.pod.reach))
+	s.shown = recorded.resample(sim.Step, func(i int) float64 {
+		if seen[i].RequestRate == nil {
+			return recorded.work(i) / costs[i]
+		}
+		return *seen[i].RequestRate
+	})
+	s.load.Rates, s.service = s.shown, set.pod.service(1/usualCost, s.curve)
+	extra := recorded.resample(0, func(i int) float64 { return costs[i]/usualCost - 1 })
+	s.service.Disturb = func(elapsed time.Duration) sim.Disturbance {
+		return sim.Disturbance{ExtraWork: extra[elapsed/sim.Step]}
+	}
+	s.assume("A pod is full at %s requests/s on average. The cost of a request follows the recorded CPU, so releases are replayed too.", figure(1/usualCost))
+	return nil
+}

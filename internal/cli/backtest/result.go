@@ -1,0 +1,148 @@
+package backtest
+
+import (
+	"math"
+	"time"
+
+	"github.com/foresail-dev/foresail/api/v1alpha1"
+	"github.com/foresail-dev/foresail/internal/sim"
+)
+
+// hoursInMonth is a twelfth of a year, as cloud bills count it.
+const hoursInMonth = 730
+
+// Result is one HPA's backtest. Every figure is simulated, except those that Check gives as recorded.
+type Result struct {
+	// HPA is NAMESPACE/NAME; empty for the stated defaults.
+	HPA     string  `json:"hpa,omitempty"`
+	Verdict Verdict `json:"verdict"`
+	// Comparison is nil for an HPA that cannot be replayed.
+	*Comparison
+	// Warnings are reasons to doubt the figures.
+	Warnings    []string `json:"warnings"`
+	Assumptions []string `json:"assumptions"`
+
+	// drawing is what the charts need.
+	drawing *drawing
+}
+
+// Comparison is the three scalers on one load.
+type Comparison struct {
+	Source string       `json:"source"`
+	Trace  TraceSummary `json:"trace"`
+	From   time.Time    `json:"from"`
+	To     time.Time    `json:"to"`
+	// Hours is the time counted, which leaves out long gaps.
+	Hours     float64            `json:"hours"`
+	Algorithm v1alpha1.Algorithm `json:"algorithm"`
+	// Objective is the target for good requests. Without one, a bad share is that of the load at risk of overload.
+	Objective string `json:"objective,omitempty"`
+	// Goal is the bad share to keep within.
+	Goal float64 `json:"goal"`
+	// Price is that of a pod-hour.
+	Price float64 `json:"price"`
+	// Adopted is true if the HPA already reads Foresail's metric. Current is then the HPA before adoption.
+	Adopted bool `json:"adopted,omitempty"`
+
+	Current  Fleet `json:"current"`
+	Best     Fleet `json:"best"`
+	Foresail Fleet `json:"foresail"`
+	// Saving is Foresail's against Current; negative if it costs more.
+	Saving Saving `json:"saving"`
+	// Check is nil unless there are recorded counts to check against.
+	Check *Check `json:"check,omitempty"`
+}
+
+// TraceSummary is what was read: the rows, and the sum of their values in Unit.
+type TraceSummary struct {
+	Samples     int     `json:"samples"`
+	Total       float64 `json:"total"`
+	Unit        string  `json:"unit"`
+	StepSeconds float64 `json:"stepSeconds"`
+}
+
+// Fleet is how one scaler fared.
+type Fleet struct {
+	// CPUTarget is an HPA's, in percent of the request.
+	CPUTarget int     `json:"cpuTarget,omitempty"`
+	PodHours  float64 `json:"podHours"`
+	Cost      float64 `json:"cost"`
+	BadShare  float64 `json:"badShare"`
+	// KeepsGoal is true if BadShare is at most a tenth over the goal.
+	KeepsGoal         bool    `json:"keepsGoal"`
+	OverloadedMinutes float64 `json:"overloadedMinutes"`
+	PodsStarted       int     `json:"podsStarted"`
+	// Utilization is the mean CPU, as a share of the request.
+	Utilization float64 `json:"utilization"`
+}
+
+// Saving is one fleet's against another's.
+type Saving struct {
+	PodHours float64 `json:"podHours"`
+	Share    float64 `json:"share"`
+	Cost     float64 `json:"cost"`
+	// MonthlyCost is Cost at the same pace for a month.
+	MonthlyCost float64 `json:"monthlyCost"`
+}
+
+// Check compares the replay of the current HPA with what the real one did.
+type Check struct {
+	Source           string  `json:"source"`
+	RecordedPodHours float64 `json:"recordedPodHours"`
+	ReplayedPodHours float64 `json:"replayedPodHours"`
+	// MeanError is the mean distance between the two counts, in pods.
+	MeanError        float64  `json:"meanError"`
+	RecordedBadShare *float64 `json:"recordedBadShare,omitempty"`
+	Agrees           bool     `json:"agrees"`
+}
+
+const (
+	// Two true HPAs on one load can differ by their tolerance of 10% for hours, so the replay is allowed as much.
+	podHoursTolerance = 0.1
+	// The counts may be a fifth apart on average, or half a pod in a small fleet.
+	countTolerance, leastCountError = 0.2, 0.5
+)
+
+func checkReplay(scene *scenario, current *run) *Check {
+	check := &Check{Source: scene.record.source, RecordedBadShare: scene.record.badShare}
+	for step, recorded := range scene.record.replicas {
+		if !scene.unknown[step] {
+			check.RecordedPodHours += recorded * sim.Step.Hours()
+			check.ReplayedPodHours += current.replicas[step] * sim.Step.Hours()
+			check.MeanError += math.Abs(recorded-current.replicas[step]) / float64(current.steps)
+		}
+	}
+	meanCount := check.RecordedPodHours / scene.counted().Hours()
+	check.Agrees = math.Abs(check.drift()) <= podHoursTolerance && check.MeanError <= max(countTolerance*meanCount, leastCountError)
+	return check
+}
+
+func (c *Check) drift() float64 { return c.ReplayedPodHours/c.RecordedPodHours - 1 }
+
+func newResult(set *setup, scene *scenario, all *runs) *Result {
+	price := set.price()
+	fleetOf := func(one *run) Fleet {
+		return Fleet{
+			CPUTarget: percentOf(one.target), PodHours: one.PodHours, Cost: one.PodHours * price, BadShare: one.BadShare(), KeepsGoal: all.keeps(one),
+			OverloadedMinutes: one.overloaded.Minutes(), PodsStarted: one.Starts, Utilization: one.utilization(),
+		}
+	}
+	c := &Comparison{
+		Source: scene.origin, Trace: scene.trace, From: scene.load.Start, To: scene.timeOf(len(scene.load.Rates)), Hours: scene.counted().Hours(),
+		Algorithm: set.settings.Algorithm, Goal: all.goal, Price: price, Adopted: set.adopted,
+		Current: fleetOf(all.current), Best: fleetOf(all.best), Foresail: fleetOf(all.foresail),
+	}
+	saved := c.Current.PodHours - c.Foresail.PodHours
+	c.Saving = Saving{saved, saved / c.Current.PodHours, saved * price, saved * price * hoursInMonth / c.Hours}
+	if set.objective != nil {
+		c.Objective = set.objective.Target
+	}
+	// Once adopted, or with other settings, the recorded counts are not those of the HPA that is replayed.
+	if options := set.options; scene.record != nil && !set.adopted && options.CPUTarget == 0 && options.MinReplicas == 0 && options.MaxReplicas == 0 {
+		c.Check = checkReplay(scene, all.current)
+	}
+	return &Result{
+		HPA: set.subject.name(), Comparison: c, Verdict: judge(c, set, scene, all),
+		Warnings: warnings(c, set, scene, all), Assumptions: assumptions(c, set, scene), drawing: &drawing{scene, all},
+	}
+}

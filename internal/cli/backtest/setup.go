@@ -1,0 +1,204 @@
+package backtest
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/foresail-dev/foresail/api/v1alpha1"
+	"github.com/foresail-dev/foresail/internal/cli/adopt"
+	"github.com/foresail-dev/foresail/internal/cli/cluster"
+	"github.com/foresail-dev/foresail/internal/scaling/hpa"
+	"github.com/foresail-dev/foresail/internal/scaling/settings"
+)
+
+// The stated defaults, for when no HPA is given.
+const (
+	defaultCPUTarget   = 60
+	defaultMinReplicas = 2
+	defaultMaxReplicas = 100
+	defaultObjective   = "99.5%"
+	defaultStartup     = time.Minute
+	mostReplicas       = 100_000
+)
+
+var errNoCPUMetric = errors.New("the HPA has no CPU metric")
+
+// setup is the HPA, the policy and the pod to replay, with the options applied.
+type setup struct {
+	subject Subject
+	options *Options
+	// autoscaler is a copy of the subject's, or the default.
+	autoscaler *autoscalingv2.HorizontalPodAutoscaler
+	// objective is nil for CPU only. Its queries are empty if only a target was given.
+	objective *v1alpha1.Objective
+	// settings are the policy's once Live.
+	settings settings.Settings
+	// adopted is true if the HPA already reads Foresail's metric.
+	adopted bool
+	pod     pod
+	// others names the HPA's metrics that cannot be replayed.
+	others []string
+}
+
+func newSetup(subject Subject, options *Options) (*setup, error) {
+	s := &setup{subject: subject, options: options}
+	if err := s.chooseHPA(); err != nil {
+		return nil, err
+	}
+	scaling, err := s.choosePolicy()
+	if err != nil {
+		return nil, err
+	}
+	if s.settings, err = settings.Resolve(scaling, s.autoscaler); err != nil {
+		return nil, err
+	}
+	s.adopted = s.settings.Mode == v1alpha1.Live
+	s.settings.Mode, s.settings.Paused = v1alpha1.Live, false
+	sawCPU := false
+	for i := range s.autoscaler.Spec.Metrics {
+		metric := &s.autoscaler.Spec.Metrics[i]
+		if _, isCPU := hpa.AsCPU(metric); isCPU && !sawCPU {
+			sawCPU = true
+		} else if metric.External == nil || metric.External != hpa.MetricFor(&s.autoscaler.Spec, scaling) {
+			s.others = append(s.others, cluster.MetricName(metric))
+		}
+	}
+	return s, s.readPod()
+}
+
+func (s *setup) chooseHPA() error {
+	options := s.options
+	if s.autoscaler = s.subject.HPA.DeepCopy(); s.autoscaler == nil {
+		s.autoscaler = &autoscalingv2.HorizontalPodAutoscaler{Spec: autoscalingv2.HorizontalPodAutoscalerSpec{
+			MinReplicas: new(int32(min(defaultMinReplicas, cmp.Or(options.MaxReplicas, defaultMinReplicas)))),
+			MaxReplicas: int32(max(defaultMaxReplicas, options.MinReplicas)),
+			Metrics:     []autoscalingv2.MetricSpec{cpuMetric(defaultCPUTarget)},
+		}}
+	}
+	spec := &s.autoscaler.Spec
+	if _, hasCPU := hpa.CPUTargetOf(spec); !hasCPU {
+		return errNoCPUMetric
+	}
+	if options.MinReplicas > 0 {
+		spec.MinReplicas = new(int32(options.MinReplicas))
+	}
+	spec.MaxReplicas = cmp.Or(int32(options.MaxReplicas), spec.MaxReplicas)
+	if rules := hpa.RulesOf(spec); rules.Max < rules.Min {
+		return fmt.Errorf("maxReplicas is %d, under the minReplicas of %d; see --min-replicas and --max-replicas", rules.Max, rules.Min)
+	}
+	return nil
+}
+
+func cpuMetric(percent int) autoscalingv2.MetricSpec {
+	return autoscalingv2.MetricSpec{Type: autoscalingv2.ResourceMetricSourceType, Resource: &autoscalingv2.ResourceMetricSource{
+		Name: corev1.ResourceCPU, Target: autoscalingv2.MetricTarget{Type: autoscalingv2.UtilizationMetricType, AverageUtilization: new(int32(percent))},
+	}}
+}
+
+func (s *setup) choosePolicy() (*v1alpha1.ScalingPolicy, error) {
+	scaling := s.subject.Policy.DeepCopy()
+	if scaling == nil {
+		scaling = &v1alpha1.ScalingPolicy{}
+		scaling.Name, _ = cluster.PolicyReadBy(s.autoscaler, nil)
+	}
+	spec := &scaling.Spec
+	spec.Algorithm = cmp.Or(s.options.Algorithm, spec.Algorithm)
+	if percent := s.options.CPUTarget; percent > 0 {
+		spec.Baseline = cmp.Or(spec.Baseline, &v1alpha1.Baseline{})
+		spec.Baseline.CPUUtilization, spec.Baseline.CPUAverageValue = new(int32(percent)), nil
+	}
+	if err := s.chooseObjective(spec.Objective); err != nil {
+		return nil, err
+	}
+	if spec.Objective = nil; s.objective != nil {
+		// The simulation supplies the rates itself, so any queries will do.
+		spec.Objective = &v1alpha1.Objective{Target: s.objective.Target, Requests: "requests", Bad: "bad"}
+	}
+	if s.options.Startup > 0 {
+		spec.StartupSeconds = nil
+	}
+	return scaling, nil
+}
+
+func (s *setup) chooseObjective(stated *v1alpha1.Objective) error {
+	given, objective := s.options.Objective, *cmp.Or(stated, &v1alpha1.Objective{})
+	if given.Target != "" {
+		objective.Target = strings.TrimSuffix(given.Target, "%") + "%"
+	}
+	if s.subject.HPA == nil {
+		objective.Target = cmp.Or(objective.Target, defaultObjective)
+	}
+	objective.Requests = cmp.Or(given.Requests, objective.Requests)
+	if given.Bad != "" || given.Good != "" {
+		objective.Bad, objective.Good = given.Bad, given.Good
+	}
+	switch hasPart := objective.Bad != "" || objective.Good != ""; {
+	case s.options.CPUOnly || objective == (v1alpha1.Objective{}):
+	case objective.Target == "":
+		return errors.New("the objective's queries need a target, such as --objective 99.8%")
+	case (objective.Requests != "") != hasPart || (objective.Bad != "" && objective.Good != ""):
+		return errors.New("the objective needs --requests and exactly one of --bad and --good")
+	default:
+		s.objective = &objective
+	}
+	return nil
+}
+
+// readPod settles the pod's size and start-up time, and with them the guard.
+func (s *setup) readPod() error {
+	options := s.options
+	// The CPU metric before adoption, on the container that the policy counts.
+	counted := cpuMetric(max(1, s.settings.Baseline.Percent))
+	if container := s.settings.Container; container != "" {
+		counted = autoscalingv2.MetricSpec{Type: autoscalingv2.ContainerResourceMetricSourceType, ContainerResource: &autoscalingv2.ContainerResourceMetricSource{
+			Name: corev1.ResourceCPU, Container: container, Target: counted.Resource.Target,
+		}}
+	}
+	found, err := adopt.PreviewOf(&autoscalingv2.HorizontalPodAutoscalerSpec{Metrics: []autoscalingv2.MetricSpec{counted}}, s.subject.Pod, s.settings.Container, 0)
+	if err != nil {
+		return err
+	}
+	if found.Fault != "" && s.settings.Baseline.Percent > 0 && options.CPURequest == 0 {
+		return fmt.Errorf("%s, so the HPA cannot compute utilization; give --cpu-request to replay it anyway", found.Fault)
+	}
+	s.pod = pod{request: cmp.Or(options.CPURequest, found.Request), limit: cmp.Or(options.CPULimit, found.Limit)}
+	s.pod.requestKnown, s.pod.limitKnown = s.pod.request > 0, s.subject.Pod != nil || options.CPULimit > 0
+	// A target in cores needs no request, and stands in for one.
+	s.pod.request = cmp.Or(s.pod.request, s.settings.Baseline.Cores*100/defaultCPUTarget, 1)
+	switch {
+	case options.Startup > 0:
+		s.pod.startup, s.pod.startupSource = options.Startup, "--startup"
+	case s.settings.Startup != nil:
+		s.pod.startup, s.pod.startupSource = *s.settings.Startup, "the policy's startupSeconds"
+	case s.subject.Startup > 0:
+		s.pod.startup, s.pod.startupSource = s.subject.Startup, "measured from its pods"
+	default:
+		s.pod.startup, s.pod.startupSource = defaultStartup, "assumed; --startup"
+	}
+	if guard := options.Guard; guard > 0 && float64(guard) < 100*s.target() {
+		return fmt.Errorf("--guard %d is under the CPU target of %.0f%%", guard, 100*s.target())
+	}
+	return nil
+}
+
+// target is the baseline's, as a share of the request.
+func (s *setup) target() float64 { return s.settings.Baseline.Share(s.pod.request) }
+
+// settle completes the pod, given the highest utilization on record, and chooses the guard as adoption would.
+func (s *setup) settle(highestSeen float64) {
+	s.pod.settle(s.target(), highestSeen)
+	switch {
+	case s.options.Guard > 0:
+		s.settings.Guard = hpa.CPUTarget{Percent: s.options.Guard}
+	case !s.adopted:
+		s.settings.Guard = hpa.CPUTarget{Percent: hpa.GuardPercent(percentOf(s.target()), 100*s.pod.limit/s.pod.request)}
+	}
+}
+
+func (s *setup) price() float64 { return cmp.Or(s.options.Price, s.options.CorePrice*s.pod.request) }

@@ -1,0 +1,101 @@
+package backtest
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/foresail-dev/foresail/internal/cli/render"
+)
+
+func (r *Result) title() string { return "Backtest of " + cmp.Or(r.HPA, "a default HPA") }
+
+func (c *Comparison) period() string {
+	const layout = "2 Jan 2006 15:04"
+	return fmt.Sprintf("%s of load from %s, %s to %s UTC. All figures are simulated.", spell(c.duration()), c.Source, c.From.UTC().Format(layout), c.To.UTC().Format(layout))
+}
+
+func (c *Comparison) currentName() string {
+	if c.Adopted {
+		return fmt.Sprintf("HPA before adoption (%d%%)", c.Current.CPUTarget)
+	}
+	return fmt.Sprintf("Current HPA (%d%%)", c.Current.CPUTarget)
+}
+
+func (c *Comparison) bestName() string {
+	return fmt.Sprintf("Best HPA in hindsight (%d%%)", c.Best.CPUTarget)
+}
+
+func (c *Comparison) table() *render.Table {
+	table := &render.Table{Header: []string{"", "Pod-hours", "Cost", c.badName(), "Saturated", "Pods started", "Mean CPU"}}
+	add := func(name string, fleet *Fleet) {
+		bad := percent(fleet.BadShare)
+		if !fleet.KeepsGoal {
+			bad += " (over)"
+		}
+		table.Rows = append(table.Rows, render.Row{Highlight: fleet == &c.Foresail, Cells: []string{
+			name, amount(fleet.PodHours), money(fleet.Cost), bad, amount(fleet.OverloadedMinutes) + " min", grouped(float64(fleet.PodsStarted), 0), percent(fleet.Utilization),
+		}})
+	}
+	add(c.currentName(), &c.Current)
+	add(c.bestName(), &c.Best)
+	add("Foresail", &c.Foresail)
+	return table
+}
+
+// WriteText writes the result for a terminal.
+func (r *Result) WriteText(out io.Writer) error {
+	var text strings.Builder
+	text.WriteString(r.title() + "\n")
+	if r.Comparison != nil {
+		text.WriteString(wrap("", r.period()) + "\n" + tableText(r.table()))
+	}
+	text.WriteString("\n" + wrap("", r.Verdict.Summary))
+	for _, detail := range r.Verdict.Details {
+		text.WriteString(wrap("", detail))
+	}
+	if r.Comparison != nil {
+		text.WriteString("\n" + wrap("", r.describeCheck()))
+	}
+	_, err := io.WriteString(out, text.String()+listText("Warnings", r.Warnings)+listText("Assumptions", r.Assumptions))
+	return err
+}
+
+func listText(heading string, items []string) string {
+	if len(items) == 0 {
+		return ""
+	}
+	text := "\n" + heading + "\n"
+	for _, item := range items {
+		text += wrap("  - ", item)
+	}
+	return text
+}
+
+func tableText(table *render.Table) string {
+	rows := [][]string{table.Header}
+	for _, row := range table.Rows {
+		rows = append(rows, row.Cells)
+	}
+	widths := make([]int, len(table.Header))
+	for _, row := range rows {
+		for i, cell := range row {
+			widths[i] = max(widths[i], len(cell))
+		}
+	}
+	var text strings.Builder
+	for _, row := range rows {
+		var line string
+		for i, cell := range row {
+			if i == 0 || slices.Contains(table.TextColumns, i) {
+				line += fmt.Sprintf("%-*s  ", widths[i], cell)
+			} else {
+				line += fmt.Sprintf("%*s  ", widths[i], cell)
+			}
+		}
+		text.WriteString(strings.TrimRight(line, " ") + "\n")
+	}
+	return text.String()
+}

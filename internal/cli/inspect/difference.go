@@ -1,0 +1,197 @@
+package inspect
+
+import (
+	"fmt"
+	"math"
+
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/foresail-dev/foresail/api/v1alpha1"
+	"github.com/foresail-dev/foresail/internal/cli/cluster"
+	"github.com/foresail-dev/foresail/internal/cli/manifest"
+	"github.com/foresail-dev/foresail/internal/scaling/hpa"
+)
+
+// CauseKind is a reason for an HPA's count not to be its policy's.
+type CauseKind string
+
+// The kinds of cause.
+const (
+	CauseNoHPA        CauseKind = "no-hpa"
+	CauseShadow       CauseKind = "shadow"
+	CauseInactive     CauseKind = "inactive"
+	CauseNoValue      CauseKind = "no-value"
+	CauseBounds       CauseKind = "bounds"
+	CauseTolerance    CauseKind = "tolerance"
+	CauseGuard        CauseKind = "guard"
+	CauseOtherMetric  CauseKind = "other-metric"
+	CauseFailedMetric CauseKind = "failed-metric"
+	CauseWindow       CauseKind = "window"
+	CauseRateLimit    CauseKind = "rate-limit"
+	CauseSync         CauseKind = "sync"
+)
+
+// Cause is one reason for an HPA's count not to be its policy's.
+type Cause struct {
+	Kind    CauseKind `json:"kind"`
+	Message string    `json:"message"`
+}
+
+func because(kind CauseKind, format string, args ...any) Cause {
+	return Cause{kind, fmt.Sprintf(format, args...)}
+}
+
+// gap is an HPA whose count is not the value that it is served.
+type gap struct {
+	*autoscalingv2.HorizontalPodAutoscaler
+	rules hpa.Rules
+	// ours is the metric that carries value.
+	ours         *autoscalingv2.ExternalMetricSource
+	value, count int
+}
+
+// Differences finds why an HPA's count is not value, which is nil if the policy has none.
+func Differences(autoscaler *autoscalingv2.HorizontalPodAutoscaler, policy *v1alpha1.ScalingPolicy, value *int32) []Cause {
+	ours := hpa.MetricFor(&autoscaler.Spec, policy)
+	able, active := conditionOf(autoscaler, autoscalingv2.AbleToScale), conditionOf(autoscaler, autoscalingv2.ScalingActive)
+	switch {
+	case ours == nil:
+		return []Cause{because(CauseShadow, "the HPA does not read this policy, and scales on its own metrics; `foresail adopt hpa/%s` changes that", autoscaler.Name)}
+	case able.Status == corev1.ConditionFalse:
+		return []Cause{because(CauseInactive, "%s", able.Message)}
+	case active.Reason == "ScalingDisabled":
+		return []Cause{because(CauseInactive, "the workload was scaled to 0, and the HPA leaves it there until it is scaled up by hand")}
+	case value == nil:
+		return []Cause{because(CauseNoValue, "with no value from the policy, the HPA holds its count, or scales up on its other metrics")}
+	case *value == countOf(autoscaler):
+		return []Cause{}
+	}
+	found := gap{autoscaler, hpa.RulesOf(&autoscaler.Spec), ours, int(*value), int(countOf(autoscaler))}
+	causes := append(append(found.limits(), found.otherMetrics()...), found.damping()...)
+	if len(causes) == 0 && active.Status == corev1.ConditionFalse {
+		causes = append(causes, because(CauseInactive, "%s", active.Message))
+	}
+	if len(causes) == 0 {
+		causes = append(causes, because(CauseSync, "nothing holds it back; it should follow at its next sync, within 15s by default"))
+	}
+	return causes
+}
+
+// countOf is the count that an HPA holds. One that gives up on a sync leaves desiredReplicas as it was, even at 0.
+func countOf(autoscaler *autoscalingv2.HorizontalPodAutoscaler) int32 {
+	if conditionOf(autoscaler, autoscalingv2.ScalingActive).Status == corev1.ConditionFalse {
+		return autoscaler.Status.CurrentReplicas
+	}
+	return autoscaler.Status.DesiredReplicas
+}
+
+func (g *gap) limits() []Cause {
+	switch lowest, highest := g.rules.Band(g.count); {
+	case g.value > g.rules.Max && g.count == g.rules.Max:
+		return []Cause{because(CauseBounds, "%d is over its maxReplicas of %d", g.value, g.rules.Max)}
+	case g.value < g.rules.Min && g.count == g.rules.Min:
+		return []Cause{because(CauseBounds, "%d is under its minReplicas of %d", g.value, g.rules.Min)}
+	case lowest <= g.value && g.value <= highest:
+		return []Cause{because(CauseTolerance, "at %d pods the HPA ignores any value from %d to %d", g.count, lowest, highest)}
+	}
+	return nil
+}
+
+// otherMetrics finds those that keep the count above the value: the HPA takes its largest proposal.
+func (g *gap) otherMetrics() (causes []Cause) {
+	if g.count < g.value || len(g.Status.CurrentMetrics) != len(g.Spec.Metrics) {
+		return nil
+	}
+	for i := range g.Spec.Metrics {
+		metric := &g.Spec.Metrics[i]
+		name := cluster.MetricName(metric)
+		reading, read := readingOf(manifest.TargetOf(metric), &g.Status.CurrentMetrics[i])
+		_, isCPU := hpa.AsCPU(metric)
+		switch proposal := g.proposal(reading.ratio); {
+		case !read:
+			causes = append(causes, because(CauseFailedMetric, "the HPA cannot read %s, and will not scale down until it can", name))
+		case metric.External == g.ours || proposal <= g.value:
+		case isCPU:
+			causes = append(causes, because(CauseGuard, "%s is %s against a guard of %s, which asks for %d; the HPA takes its largest proposal",
+				name, reading.current, reading.target, proposal))
+		default:
+			causes = append(causes, because(CauseOtherMetric, "%s is %s against a target of %s, which asks for %d; the HPA takes its largest proposal",
+				name, reading.current, reading.target, proposal))
+		}
+	}
+	return causes
+}
+
+func (g *gap) proposal(ratio float64) int {
+	current := int(g.Status.CurrentReplicas)
+	if 1-g.rules.Down.Tolerance <= ratio && ratio <= 1+g.rules.Up.Tolerance {
+		return current
+	}
+	return int(math.Ceil(min(ratio*float64(current), math.MaxInt32)))
+}
+
+// damping goes by the controller's own conditions, since only it knows its recent proposals.
+func (g *gap) damping() (causes []Cause) {
+	switch conditionOf(g.HorizontalPodAutoscaler, autoscalingv2.AbleToScale).Reason {
+	case "ScaleDownStabilized":
+		causes = append(causes, because(CauseWindow, "its scale-down window holds the highest proposal of the last %.0fs", g.rules.Down.Window.Seconds()))
+	case "ScaleUpStabilized":
+		causes = append(causes, because(CauseWindow, "its scale-up window holds the lowest proposal of the last %.0fs", g.rules.Up.Window.Seconds()))
+	}
+	switch conditionOf(g.HorizontalPodAutoscaler, autoscalingv2.ScalingLimited).Reason {
+	case "ScaleDownLimit":
+		causes = append(causes, because(CauseRateLimit, "behavior.scaleDown limits how fast it removes pods"))
+	case "ScaleUpLimit":
+		causes = append(causes, because(CauseRateLimit, "it may add only so many pods at a time; behavior.scaleUp sets how many"))
+	}
+	return causes
+}
+
+func conditionOf(autoscaler *autoscalingv2.HorizontalPodAutoscaler, kind autoscalingv2.HorizontalPodAutoscalerConditionType) autoscalingv2.HorizontalPodAutoscalerCondition {
+	for _, condition := range autoscaler.Status.Conditions {
+		if condition.Type == kind {
+			return condition
+		}
+	}
+	return autoscalingv2.HorizontalPodAutoscalerCondition{}
+}
+
+// reading is a metric as the HPA last read it.
+type reading struct {
+	current, target string
+	ratio           float64
+}
+
+func readingOf(target *autoscalingv2.MetricTarget, status *autoscalingv2.MetricStatus) (reading, bool) {
+	current := currentOf(status)
+	switch {
+	case target == nil:
+	case target.AverageUtilization != nil && current.AverageUtilization != nil:
+		now, aim := *current.AverageUtilization, *target.AverageUtilization
+		return reading{fmt.Sprintf("%d%%", now), fmt.Sprintf("%d%%", aim), float64(now) / float64(aim)}, true
+	case target.AverageValue != nil && current.AverageValue != nil:
+		now, aim := current.AverageValue, target.AverageValue
+		return reading{now.String(), aim.String(), now.AsApproximateFloat64() / aim.AsApproximateFloat64()}, true
+	case target.Value != nil && current.Value != nil:
+		now, aim := current.Value, target.Value
+		return reading{now.String(), aim.String(), now.AsApproximateFloat64() / aim.AsApproximateFloat64()}, true
+	}
+	return reading{}, false
+}
+
+func currentOf(status *autoscalingv2.MetricStatus) autoscalingv2.MetricValueStatus {
+	switch {
+	case status.Resource != nil:
+		return status.Resource.Current
+	case status.ContainerResource != nil:
+		return status.ContainerResource.Current
+	case status.Pods != nil:
+		return status.Pods.Current
+	case status.Object != nil:
+		return status.Object.Current
+	case status.External != nil:
+		return status.External.Current
+	}
+	return autoscalingv2.MetricValueStatus{}
+}

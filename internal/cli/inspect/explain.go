@@ -1,0 +1,119 @@
+package inspect
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/duration"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/foresail-dev/foresail/api/v1alpha1"
+	"github.com/foresail-dev/foresail/internal/cli/cluster"
+)
+
+// Explanation says why a policy's count is what it is, and why its HPA's differs.
+type Explanation struct {
+	PolicyStatus
+	// Reason is the policy's own sentence, and Guard the safety rule that overrode its algorithm.
+	Reason           string       `json:"reason,omitempty"`
+	Guard            string       `json:"guard,omitempty"`
+	DecidedAt        *metav1.Time `json:"decidedAt,omitempty"`
+	BaselineReplicas *int32       `json:"baselineReplicas,omitempty"`
+	StartupSeconds   *int32       `json:"startupSeconds,omitempty"`
+	// ServedReplicas is the metric as an HPA would read it now, if it could be read. The status can trail it.
+	ServedReplicas *int32 `json:"servedReplicas,omitempty"`
+	// HPAReplicas is the count that the HPA last chose; absent if there is no HPA.
+	HPAReplicas *int32 `json:"hpaReplicas,omitempty"`
+	// Causes are why that is not the policy's count. There are none if it is.
+	Causes []Cause `json:"causes"`
+
+	now time.Time
+}
+
+// Explain reads a policy's HPA and its metric.
+func Explain(ctx context.Context, kube *cluster.Client, policy *v1alpha1.ScalingPolicy, now time.Time) (*Explanation, error) {
+	status := &policy.Status
+	explained := &Explanation{
+		PolicyStatus: statusOf(policy, now), Reason: status.Reason, Guard: status.Guard, DecidedAt: status.DecidedAt,
+		BaselineReplicas: status.BaselineReplicas, StartupSeconds: status.StartupSeconds, now: now,
+	}
+	if value, err := kube.Value(ctx, policy.Namespace, v1alpha1.MetricName, policy.Name); err == nil {
+		explained.ServedReplicas = new(int32(value))
+	} else if explained.Ready && apierrors.IsServiceUnavailable(err) {
+		explained.Ready = false
+		explained.Problems = append(explained.Problems, Problem{v1alpha1.ConditionReady, "NotServing", "the metric cannot be read now: " + err.Error()})
+	}
+	var autoscaler autoscalingv2.HorizontalPodAutoscaler
+	err := kube.Get(ctx, client.ObjectKey{Namespace: policy.Namespace, Name: policy.HPAName()}, &autoscaler)
+	if apierrors.IsNotFound(err) {
+		explained.Causes = []Cause{because(CauseNoHPA, "there is no HPA %q in this namespace", policy.HPAName())}
+		return explained, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	value := explained.ServedReplicas
+	if explained.Ready {
+		value = cmp.Or(value, status.DesiredReplicas)
+	}
+	explained.HPAReplicas, explained.Causes = new(countOf(&autoscaler)), Differences(&autoscaler, policy, value)
+	return explained, nil
+}
+
+// WriteText writes the explanation for an engineer on call.
+func (e *Explanation) WriteText(out io.Writer) error {
+	var text strings.Builder
+	fmt.Fprintf(&text, "Policy %s/%s", e.Namespace, e.Name)
+	if e.Mode != "" {
+		fmt.Fprintf(&text, " is %s, with algorithm %s", e.Mode, cmp.Or(e.Algorithm, v1alpha1.Bandit))
+	}
+	if e.Paused {
+		text.WriteString(", and is paused")
+	}
+	text.WriteString(".\n\n")
+	e.writeDecision(&text)
+	if e.HPAReplicas != nil {
+		fmt.Fprintf(&text, "\nHPA %s sets %d", e.HPA, *e.HPAReplicas)
+		if len(e.Causes) == 0 {
+			text.WriteString(", as the policy asks")
+		}
+		text.WriteString(".\n")
+	}
+	for _, cause := range e.Causes {
+		fmt.Fprintf(&text, "  %s: %s\n", cause.Kind, oneLine(cause.Message))
+	}
+	if len(e.Problems) > 0 {
+		text.WriteString("\nProblems:\n")
+	}
+	for _, problem := range e.Problems {
+		fmt.Fprintf(&text, "  %s: %s\n", problem.Reason, oneLine(problem.Message))
+	}
+	_, err := io.WriteString(out, text.String())
+	return err
+}
+
+func (e *Explanation) writeDecision(text *strings.Builder) {
+	fmt.Fprintf(text, "Foresail asks for %s", countOr(e.DesiredReplicas, "nothing"))
+	if e.DecidedAt != nil {
+		fmt.Fprintf(text, " (decided %s ago)", duration.HumanDuration(max(0, e.now.Sub(e.DecidedAt.Time))))
+	}
+	text.WriteString(".\n")
+	line := func(shown bool, format string, args ...any) {
+		if shown {
+			fmt.Fprintf(text, "  "+format+"\n", args...)
+		}
+	}
+	line(e.Reason != "", "why: %s", oneLine(e.Reason))
+	line(e.Guard != "", "safety rule: %s", e.Guard)
+	line(e.BaselineReplicas != nil, "baseline: the HPA before adoption would ask for %s", countOr(e.BaselineReplicas, ""))
+	line(e.StartupSeconds != nil, "start-up: a new pod takes %ss to be Ready", countOr(e.StartupSeconds, ""))
+	served := countOr(e.ServedReplicas, "")
+	line(e.Mode == v1alpha1.Live && served != "" && served != countOr(e.DesiredReplicas, ""), "since then, the metric has become %s", served)
+}

@@ -1,0 +1,31 @@
+package manifest
+
+import (
+	"fmt"
+	"os"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/foresail-dev/foresail/api/v1alpha1"
+	"github.com/foresail-dev/foresail/internal/scaling/state"
+)
+
+// ReadCheckpoint returns the state in a PolicyCheckpoint manifest.
+func ReadCheckpoint(path string) ([]byte, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	var sealed v1alpha1.PolicyCheckpoint
+	if err := yaml.Unmarshal(text, &sealed); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	if sealed.Kind != "PolicyCheckpoint" {
+		return nil, fmt.Errorf("%s: its kind is %q, not PolicyCheckpoint", path, sealed.Kind)
+	}
+	learned, err := state.Open(&sealed)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return learned, nil
+}

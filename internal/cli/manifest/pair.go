@@ -1,0 +1,117 @@
+package manifest
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+
+	"github.com/foresail-dev/foresail/api/v1alpha1"
+	"github.com/foresail-dev/foresail/internal/scaling/hpa"
+)
+
+// Pair is an HPA and its ScalingPolicy.
+type Pair struct {
+	HPA *autoscalingv2.HorizontalPodAutoscaler
+	// Policy is nil if the file holds none.
+	Policy *v1alpha1.ScalingPolicy
+}
+
+// Entry is a Pair and where it stands in its file.
+type Entry struct {
+	Pair
+	// PolicyObject is nil if Policy is.
+	HPAObject, PolicyObject *Object
+}
+
+// ReadPair reads the one HPA in a file, and its policy. Among several HPAs, it takes the only one that has a policy.
+func ReadPair(path string) (Pair, error) {
+	file, err := ReadFile(path)
+	if err != nil {
+		return Pair{}, err
+	}
+	entries, err := file.Entries()
+	if err != nil {
+		return Pair{}, err
+	}
+	var names []string
+	for _, entry := range entries {
+		names = append(names, entry.HPA.Name)
+	}
+	served := slices.DeleteFunc(slices.Clone(entries), func(entry Entry) bool { return entry.Policy == nil })
+	switch policies := file.OfKind(KindPolicy); {
+	case len(served) == 1:
+		return served[0].Pair, nil
+	case len(entries) > 1:
+		return Pair{}, fmt.Errorf("%s holds %d HPAs (%.200s); keep one", path, len(entries), strings.Join(names, ", "))
+	case len(policies) > 0:
+		return Pair{}, policies[0].fail(fmt.Errorf("it is not for the file's HPA; set spec.hpa to %q and its namespace to %q", names[0], entries[0].HPA.Namespace))
+	}
+	return entries[0].Pair, nil
+}
+
+// Entries reads every HPA in the file, each with its policy. A file with no HPA is an error.
+func (f *File) Entries() ([]Entry, error) {
+	policies := map[string][]Entry{}
+	for _, object := range f.OfKind(KindPolicy) {
+		policy, err := object.Policy()
+		if err != nil {
+			return nil, err
+		}
+		policies[policy.HPAName()] = append(policies[policy.HPAName()], Entry{Pair: Pair{Policy: policy}, PolicyObject: object})
+	}
+	var entries []Entry
+	for _, object := range f.OfKind(KindHPA) {
+		autoscaler, err := object.HPA()
+		if err != nil {
+			return nil, err
+		}
+		entry, err := choosePolicy(autoscaler, policies[autoscaler.Name])
+		if err != nil {
+			return nil, object.fail(err)
+		}
+		entry.HPA, entry.HPAObject = autoscaler, object
+		entries = append(entries, entry)
+	}
+	if len(entries) == 0 {
+		return nil, fmt.Errorf("%s holds no %s", f.Name, KindHPA)
+	}
+	return entries, nil
+}
+
+// choosePolicy picks among the policies that name an HPA: the one that it reads, else the only one.
+func choosePolicy(autoscaler *autoscalingv2.HorizontalPodAutoscaler, named []Entry) (Entry, error) {
+	named = slices.DeleteFunc(slices.Clone(named), func(entry Entry) bool { return !entry.PolicyObject.InNamespace(autoscaler.Namespace) })
+	for _, entry := range named {
+		if hpa.MetricFor(&autoscaler.Spec, entry.Policy) != nil {
+			return entry, nil
+		}
+	}
+	switch len(named) {
+	case 0:
+		return Entry{}, nil
+	case 1:
+		return named[0], nil
+	}
+	return Entry{}, fmt.Errorf("ScalingPolicies %q and %q are both for it; keep one", named[0].Policy.Name, named[1].Policy.Name)
+}
+
+// Policy reads a ScalingPolicy. Its status is left out.
+func (o *Object) Policy() (*v1alpha1.ScalingPolicy, error) {
+	if err := o.refuseTemplate(); err != nil {
+		return nil, err
+	}
+	if want := v1alpha1.GroupVersion.String(); o.APIVersion != want {
+		return nil, o.fail(fmt.Errorf("apiVersion is %q; want %s", o.APIVersion, want))
+	}
+	policy := &v1alpha1.ScalingPolicy{}
+	if err := o.decodeStrictly(policy); err != nil {
+		return nil, err
+	}
+	if policy.Name == "" {
+		return nil, o.fail(errors.New("metadata.name is missing"))
+	}
+	return policy, nil
+}

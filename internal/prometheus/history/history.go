@@ -1,0 +1,159 @@
+// Package history reads a workload's past from Prometheus, as the observations that a policy would have had.
+package history
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/foresail-dev/foresail/api/v1alpha1"
+	"github.com/foresail-dev/foresail/internal/prometheus/prom"
+	"github.com/foresail-dev/foresail/internal/scaling/policy"
+)
+
+// shortestStep is no longer than the shortest rate window, so nothing falls between two readings.
+const shortestStep = 30 * time.Second
+
+// The reasons for having no history that asking again will not cure.
+var (
+	ErrNoHistory       = errors.New("there is no CPU history from cAdvisor")
+	ErrSeveralClusters = errors.New("in several clusters of this store")
+)
+
+// Request says whose past to read.
+type Request struct {
+	Workload Workload
+	// HPA is the autoscaler's name, which finds recorded counts for any kind of workload. It is optional.
+	HPA string
+	// Pods is a regular expression for the pods' names. The default follows from the workload's kind and name.
+	Pods string
+	// Container is the one whose CPU counts; empty for the whole pod.
+	Container string
+	// CPURequest, CPULimit and Startup are today's, and are copied into each observation.
+	CPURequest, CPULimit float64
+	Startup              time.Duration
+	// Objective gives the queries for requests; nil for none.
+	Objective *v1alpha1.Objective
+	Selector  Selector
+	From, To  time.Time
+	// Progress, if set, hears of each page. It may be called from several goroutines.
+	Progress func(done, total int)
+}
+
+func (r *Request) podPatterns() (match, except string) {
+	if r.Pods != "" {
+		return r.Pods, ""
+	}
+	return r.Workload.podPatterns()
+}
+
+// History is a workload's past.
+type History struct {
+	// Observations are oldest first, on a grid of Step. A moment with no running pod is left out.
+	Observations []policy.Observation
+	Step         time.Duration
+	// Window is the time that each CPU reading is averaged over.
+	Window time.Duration
+	// CPUQuery is the query that gave the cores used.
+	CPUQuery string
+	// Recorded is true when the counts came from kube-state-metrics. Otherwise they are of the pods that cAdvisor saw.
+	Recorded bool
+	// BadMatched is true if the objective's query for bad requests ever matched a series.
+	BadMatched bool
+	// ObjectiveErr says why no observation has the objective's rates, if none has. CPU is still good.
+	ObjectiveErr error
+}
+
+// column is one query and its values. A column with no query has no values.
+type column struct {
+	query  string
+	points []prom.Point
+	err    error
+}
+
+func (c *column) at(i int) prom.Point {
+	if c.points == nil {
+		return prom.Point{Err: prom.ErrEmpty}
+	}
+	return c.points[i]
+}
+
+// columns are everything read. part is the objective's bad or good requests.
+type columns struct{ cores, pods, replicas, ready, requests, part column }
+
+// Fetch reads the history, in pages. Pace it with prom.Client.Paced.
+func Fetch(ctx context.Context, client *prom.Client, request Request) (*History, error) {
+	if !request.From.Before(request.To) {
+		return nil, fmt.Errorf("the history must start (%s) before it ends (%s)", request.From.Format(time.RFC3339), request.To.Format(time.RFC3339))
+	}
+	source, err := discover(ctx, client, &request)
+	if err != nil {
+		return nil, err
+	}
+	past := &History{Step: max(shortestStep, source.scrape.Round(shortestStep)), Window: source.window(), CPUQuery: source.coresQuery()}
+	// Moments on round times can be served from a query frontend's cache.
+	span := prom.Span{Start: request.From.Add(past.Step - 1).Truncate(past.Step).UTC(), Step: past.Step}
+	span.Points = int(request.To.Sub(span.Start)/past.Step) + 1
+
+	read := &columns{cores: column{query: past.CPUQuery}, pods: column{query: source.podsQuery()}}
+	read.replicas.query, read.ready.query = countQueries(&request)
+	if err := read.addObjective(&request); err != nil {
+		return nil, err
+	}
+	if err := read.fetch(ctx, client, span, request.Progress); err != nil {
+		return nil, err
+	}
+	past.observe(ctx, read, span, &request)
+	if len(past.Observations) == 0 {
+		return nil, fmt.Errorf("%w for %s in that time", ErrNoHistory, request.Workload)
+	}
+	return past, nil
+}
+
+func (c *columns) addObjective(request *Request) (err error) {
+	objective := request.Objective
+	if objective == nil {
+		return nil
+	}
+	if c.requests.query, err = request.Selector.narrow(objective.Requests); err == nil {
+		c.part.query, err = request.Selector.narrow(objective.Bad + objective.Good)
+	}
+	if err != nil {
+		return fmt.Errorf("adding the selector to the objective's queries: %w", err)
+	}
+	return nil
+}
+
+func (c *columns) fetch(ctx context.Context, client *prom.Client, span prom.Span, progress func(done, total int)) error {
+	var wanted []*column
+	for _, one := range []*column{&c.cores, &c.pods, &c.replicas, &c.ready, &c.requests, &c.part} {
+		if one.query != "" {
+			wanted = append(wanted, one)
+		}
+	}
+	if progress != nil {
+		var started atomic.Int64
+		client = client.Paced(func(context.Context) error {
+			progress(int(started.Add(1))-1, len(wanted)*span.Pages())
+			return nil
+		})
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	// Two at a time hide the network's delay without crowding out a shared Prometheus' other users.
+	group.SetLimit(2)
+	for _, one := range wanted {
+		group.Go(func() error {
+			one.points, one.err = client.Range(ctx, one.query, span)
+			// A mistake in the objective's queries leaves CPU to go on.
+			if one.err == nil || ((one == &c.requests || one == &c.part) && !errors.Is(one.err, prom.ErrUnavailable) && ctx.Err() == nil) {
+				return nil
+			}
+			return fmt.Errorf("reading history: %w", one.err)
+		})
+	}
+	return group.Wait()
+}

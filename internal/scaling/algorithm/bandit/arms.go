@@ -1,0 +1,101 @@
+package bandit
+
+import (
+	"math"
+
+	"github.com/foresail-dev/foresail/internal/scaling/policy"
+	"github.com/foresail-dev/foresail/pkg/estimator"
+)
+
+const (
+	// peakWeight mixes the peak with the load at the lead time, to stand for the whole wait until pods could be back.
+	peakWeight = 0.3
+	// negligibleCost, in pods for each pod of load, ends the sum over ever lighter outcomes.
+	negligibleCost = 1e-5
+	// coarseStep is the ratio between counts in the first pass of a search.
+	coarseStep = 1.15
+)
+
+// arms prices the counts that could be proposed.
+type arms struct {
+	now      *policy.Situation
+	forecast estimator.Forecast
+}
+
+// move is the best change of count in one direction.
+type move struct {
+	// to is 0 when the HPA would act on no count that way.
+	to int
+	// gain is what the move would save, in pods, for each pod added or removed. It may be negative.
+	gain float64
+}
+
+// badLoad is the load expected to be bad if this many pods meet it.
+func badLoad(now *policy.Situation, load estimator.Distribution, pods int) float64 {
+	var bad float64
+	perPod := 1 / (now.PodLoad * float64(pods))
+	for i := len(load) - 1; i >= 0; i-- {
+		share := now.Curve.BadShare(load[i].Value * perPod)
+		if share*now.Price < negligibleCost {
+			break
+		}
+		bad += load[i].Probability * load[i].Value * share
+	}
+	return bad
+}
+
+// cost is pods plus the price of the bad requests that they leave.
+func cost(now *policy.Situation, load estimator.Distribution, pods int) float64 {
+	return float64(pods) + now.Price*badLoad(now, load, pods)/now.PodLoad
+}
+
+// growth prices a larger fleet, which matters once its pods are ready.
+func (a *arms) growth(pods int) float64 { return cost(a.now, a.forecast.AtLead, pods) }
+
+// shrinkage prices a smaller fleet, which matters from now until pods could be back.
+func (a *arms) shrinkage(pods int) float64 {
+	return peakWeight*cost(a.now, a.forecast.Peak, pods) + (1-peakWeight)*a.growth(pods)
+}
+
+// moves are the best counts on each side of the band that the HPA ignores, at floor or above.
+func (a *arms) moves(current, floor int) (up, down move) {
+	lowest, highest := a.now.HPA.Bounds()
+	ignoredFrom, ignoredTo := a.now.HPA.Band(current)
+	if ignoredTo < highest {
+		up.to = cheapest(min(max(ignoredTo+1, floor), highest), highest, a.now, a.forecast.AtLead, a.growth)
+		up.gain = (a.growth(current) - a.growth(up.to)) / float64(up.to-current)
+	}
+	if lowest = max(lowest, floor); ignoredFrom > lowest {
+		down.to = cheapest(lowest, ignoredFrom-1, a.now, a.forecast.Peak, a.shrinkage)
+		down.gain = (a.shrinkage(current) - a.shrinkage(down.to)) / float64(current-down.to)
+	}
+	return up, down
+}
+
+// cheapest searches a range of counts. The cost can dip twice, once for the usual load
+// and once for a surge, so a coarse scan comes before the fine one.
+func cheapest(lowest, highest int, now *policy.Situation, load estimator.Distribution, costOf func(int) float64) int {
+	// Fewer pods than the likely load saturates would drop traffic, whatever the price.
+	best := int(min(max(0.8*load.Quantile(0.3)/now.PodLoad, float64(lowest)), float64(highest)))
+	least := costOf(best)
+	try := func(pods int) {
+		if pods < lowest || pods > highest {
+			return
+		}
+		if total := costOf(pods); total < least {
+			best, least = pods, total
+		}
+	}
+	// A count costs at least its pods, so none above the least cost so far can win.
+	for pods := best; pods < highest && float64(pods) < least; {
+		pods = min(int(math.Ceil(float64(pods)*coarseStep)), highest)
+		try(pods)
+	}
+	for stride := int(math.Ceil(float64(best) * (coarseStep - 1))); stride > 1; {
+		stride = (stride + 1) / 2
+		centre := best
+		try(centre - stride)
+		try(centre + stride)
+	}
+	return best
+}

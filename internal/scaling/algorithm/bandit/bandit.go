@@ -1,0 +1,122 @@
+// Package bandit is the default algorithm: a contextual bandit with a budget. Its context is the
+// Ksurf-filtered load and its forecast, its arms are replica counts, and its reward model is the
+// learned response curve. It picks the count that minimises pods + price x expected bad requests +
+// the cost of changing, among the counts that the HPA will act on.
+package bandit
+
+import (
+	"bytes"
+	"encoding/gob"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/foresail-dev/foresail/internal/scaling/policy"
+	"github.com/foresail-dev/foresail/pkg/estimator"
+)
+
+// Options switch stages off, to measure what each is worth. The zero value is the full method.
+type Options struct {
+	// NewFilter builds the filter of the load; nil for Ksurf.
+	NewFilter func() estimator.Filter
+	// NoFilter forecasts from running means alone.
+	NoFilter bool
+	// NoSeasons ignores earlier periods.
+	NoSeasons bool
+	// NoDistribution plans for the forecast's mean alone.
+	NoDistribution bool
+	// NoRamp leaves the HPA's rate limit out of the lead time.
+	NoRamp bool
+	// NoChangeCost makes starting and stopping pods free.
+	NoChangeCost bool
+}
+
+// Bandit implements policy.Algorithm.
+type Bandit struct {
+	options    Options
+	regret     regret
+	forecaster *estimator.Forecaster
+}
+
+// New builds a Bandit that has learned nothing.
+func New(options Options) *Bandit {
+	var filter estimator.Filter
+	switch {
+	case options.NoFilter:
+	case options.NewFilter != nil:
+		filter = options.NewFilter()
+	default:
+		filter = estimator.NewKsurf()
+	}
+	var forecasting []estimator.ForecastOption
+	if options.NoSeasons {
+		forecasting = append(forecasting, estimator.WithoutSeasons())
+	}
+	return &Bandit{options: options, forecaster: estimator.NewForecaster(filter, forecasting...)}
+}
+
+// Propose implements policy.Algorithm.
+func (b *Bandit) Propose(now policy.Situation) policy.Proposal {
+	forecast := b.forecaster.Update(now.Time, now.Load, now.Startup+now.Lag)
+	if b.options.NoDistribution {
+		forecast.Peak = estimator.Distribution{{Value: forecast.Peak.Mean(), Probability: 1}}
+		forecast.AtLead = estimator.Distribution{{Value: forecast.AtLead.Mean(), Probability: 1}}
+	}
+	floor, surgeIn := 0, time.Duration(0)
+	if !b.options.NoRamp {
+		floor, surgeIn = b.rampFloor(&now)
+	}
+	proposal := policy.Proposal{Replicas: b.choose(&now, forecast, floor), Forecast: forecast.AtLead.Mean()}
+	if !b.options.NoDistribution {
+		proposal.ExpectedBad = max(badLoad(&now, forecast.AtLead, proposal.Replicas), math.SmallestNonzeroFloat32)
+	}
+	switch {
+	case floor > now.Replicas:
+		proposal.Reason = fmt.Sprintf("ramping up for a surge that earlier periods saw %s from now", surgeIn)
+	case forecast.Surge > 0:
+		proposal.Reason = fmt.Sprintf("a surge comes at this point of each %s", forecast.Surge)
+	}
+	return proposal
+}
+
+func (b *Bandit) choose(now *policy.Situation, forecast estimator.Forecast, floor int) int {
+	lowest, highest := now.HPA.Bounds()
+	current := min(max(now.Replicas, lowest), highest)
+	up, down := (&arms{now, forecast}).moves(current, floor)
+	switch {
+	case up.to > 0 && floor > current, b.options.NoChangeCost && up.gain > 0:
+		return up.to
+	case b.options.NoChangeCost && down.gain > 0:
+		return down.to
+	}
+	return b.regret.choose(now, current, up, down)
+}
+
+type saved struct {
+	Forecaster []byte
+	Regret     regret
+}
+
+// MarshalBinary implements policy.Algorithm.
+func (b *Bandit) MarshalBinary() ([]byte, error) {
+	forecaster, err := b.forecaster.MarshalBinary()
+	if err != nil {
+		return nil, err
+	}
+	var buffer bytes.Buffer
+	err = gob.NewEncoder(&buffer).Encode(saved{forecaster, b.regret})
+	return buffer.Bytes(), err
+}
+
+// UnmarshalBinary implements policy.Algorithm.
+func (b *Bandit) UnmarshalBinary(data []byte) error {
+	var state saved
+	if err := gob.NewDecoder(bytes.NewReader(data)).Decode(&state); err != nil {
+		return err
+	}
+	if err := b.forecaster.UnmarshalBinary(state.Forecaster); err != nil {
+		return err
+	}
+	b.regret = state.Regret
+	return nil
+}

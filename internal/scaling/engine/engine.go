@@ -1,0 +1,125 @@
+// Package engine turns observations into decisions: it builds an algorithm from a ScalingPolicy
+// and wraps it in the guards. The adapter, the backtest and `decide` all call it.
+package engine
+
+import (
+	"reflect"
+	"time"
+
+	"github.com/foresail-dev/foresail/api/v1alpha1"
+	"github.com/foresail-dev/foresail/internal/scaling/algorithm"
+	"github.com/foresail-dev/foresail/internal/scaling/policy"
+	"github.com/foresail-dev/foresail/internal/scaling/service"
+	"github.com/foresail-dev/foresail/internal/scaling/settings"
+)
+
+// Engine decides for one policy. It reads no clock, does no I/O, and is not safe for concurrent use.
+type Engine struct {
+	settings  settings.Settings
+	algorithm policy.Algorithm
+	// rebuild makes an algorithm to restore into; nil when the algorithm is the caller's.
+	rebuild func(*settings.Settings) (policy.Algorithm, error)
+	memory
+}
+
+// memory is what an engine knows, apart from its algorithm. Its fields are exported so that it can be saved.
+type memory struct {
+	Clock clock
+	// Learned is how much usable history there has been.
+	Learned time.Duration
+	// Quiet is the time since there was any load.
+	Quiet time.Duration
+	// Scale relates this service's pods to those that the algorithm learned on.
+	Scale   seedScale
+	Signals signals
+	// One of Objective and CPUOnly is set.
+	Objective *service.Objective
+	CPUOnly   *service.CPUOnly
+
+	Steering   steering
+	Comparison comparison
+	Drops      drops
+	Health     health
+}
+
+func newAlgorithm(s *settings.Settings) (policy.Algorithm, error) {
+	return algorithm.New(s.Algorithm, s.Drone)
+}
+
+// New builds an engine that has learned nothing.
+func New(settings settings.Settings) (*Engine, error) {
+	algorithm, err := newAlgorithm(&settings)
+	if err != nil {
+		return nil, err
+	}
+	engine := NewWith(settings, algorithm)
+	engine.rebuild = newAlgorithm
+	return engine, nil
+}
+
+// NewWith builds an engine round the caller's algorithm, for experiments and training.
+func NewWith(settings settings.Settings, algorithm policy.Algorithm) *Engine {
+	return &Engine{settings: settings, algorithm: algorithm, memory: newMemory(&settings)}
+}
+
+func newMemory(settings *settings.Settings) memory {
+	if settings.HasObjective() {
+		return memory{Objective: &service.Objective{}}
+	}
+	return memory{CPUOnly: &service.CPUOnly{}}
+}
+
+func (e *Engine) model() service.Model {
+	if e.Objective != nil {
+		return e.Objective
+	}
+	return e.CPUOnly
+}
+
+// Reconfigure applies new settings and keeps whatever learned state still fits them.
+// On an error the engine is unchanged.
+func (e *Engine) Reconfigure(settings settings.Settings) error {
+	old := &e.settings
+	sameLoad := old.LoadKind() == settings.LoadKind()
+	sameAlgorithm := old.Algorithm == settings.Algorithm && (settings.Algorithm != v1alpha1.Drone || reflect.DeepEqual(old.Drone, settings.Drone))
+	if e.rebuild != nil && (!sameLoad || !sameAlgorithm) {
+		algorithm, err := e.rebuild(&settings)
+		if err != nil {
+			return err
+		}
+		// What is known about the service holds for any algorithm, but the new one must earn its turn.
+		e.algorithm, e.Learned = algorithm, 0
+	}
+	switch {
+	case !sameLoad:
+		e.memory = newMemory(&settings)
+	case old.Queries != settings.Queries:
+		e.model().Transplant()
+		e.Learned = 0
+	}
+	e.settings = settings
+	return nil
+}
+
+// Decide learns from an observation and answers it.
+func (e *Engine) Decide(o policy.Observation) policy.Decision {
+	moment := e.observe(&o, e.settings.Mode)
+	decision := e.decide(&moment)
+	decision.Notices = e.notices()
+	return decision
+}
+
+// Learn takes in a past observation of a fleet that the engine did not steer. Give them oldest first.
+func (e *Engine) Learn(o policy.Observation) {
+	moment := e.observe(&o, past)
+	e.decide(&moment)
+}
+
+// past is the mode of history: Shadow, except that the first decision after it starts afresh.
+const past v1alpha1.Mode = "past"
+
+// Experience is how much usable history the engine has learned from.
+func (e *Engine) Experience() time.Duration { return e.Learned }
+
+// Evidence compares the policy with its baseline; nil before the first decision.
+func (e *Engine) Evidence() *v1alpha1.Evidence { return e.Comparison.evidence(e.settings.Budget) }

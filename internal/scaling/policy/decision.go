@@ -1,0 +1,55 @@
+package policy
+
+// Decision is the answer to one Observation.
+type Decision struct {
+	// Replicas is the value to publish; nil when there is no trustworthy one.
+	Replicas *int `json:"replicas"`
+	// Reason explains Replicas, or its absence, in a sentence.
+	Reason string `json:"reason"`
+	// Guard is the safety rule that overrode the algorithm, if one did.
+	Guard Guard `json:"guard,omitempty"`
+	// Baseline is the count that the baseline HPA would ask for; 0 if unknown.
+	Baseline int `json:"baseline,omitempty"`
+	// Figures are the numbers behind Reason; nil when the algorithm did not run.
+	Figures *Figures `json:"figures,omitempty"`
+	// Notices are things that an operator should know.
+	Notices []Problem `json:"notices,omitempty"`
+}
+
+// Figures are the numbers behind a decision. Load, Forecast and PerPod are in Unit.
+type Figures struct {
+	Unit     Unit    `json:"unit"`
+	Load     float64 `json:"load"`
+	Forecast float64 `json:"forecast"`
+	// PerPod is the load that one pod can take within the budget.
+	PerPod float64 `json:"perPod"`
+	// BudgetLeft is the unspent share of the budget; negative when overspent.
+	BudgetLeft float64 `json:"budgetLeft"`
+	// Proposed is the algorithm's count before the guards.
+	Proposed int `json:"proposed"`
+}
+
+// Unit is what load is measured in.
+type Unit string
+
+// The units of load.
+const (
+	RequestsPerSecond Unit = "requests/s"
+	Cores             Unit = "cores"
+)
+
+// Guard names a safety rule.
+type Guard string
+
+// The guards.
+const (
+	GuardBounds     Guard = "bounds"
+	GuardLearning   Guard = "learning"
+	GuardSaturation Guard = "saturation"
+	GuardMissing    Guard = "missing-data"
+	GuardRollout    Guard = "rollout"
+	GuardStart      Guard = "start"
+	GuardCollapse   Guard = "traffic-drop"
+	GuardSchedule   Guard = "schedule"
+	GuardPaused     Guard = "paused"
+)

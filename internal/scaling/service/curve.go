@@ -1,0 +1,192 @@
+package service
+
+import (
+	"math"
+
+	"github.com/foresail-dev/foresail/internal/numeric/gp"
+)
+
+const (
+	// The log of the bad share differs from the prior by this much, and the difference fades over this many bins (12%).
+	curveVariance, curveLength = 9.0, 6.0
+	// unseenShare of the budget stands in for zero, which has no logarithm.
+	unseenShare = 0.01
+	// binMemory is how many readings a bin remembers.
+	binMemory = 120
+	// seenReadings in a bin make it count as seen.
+	seenReadings = 0.5
+	// provenReadings at or above a utilization make failures there a surprise.
+	provenReadings = 40
+	// fitEvery is the number of readings between fits.
+	fitEvery = 8
+	// fading is what a bin keeps at each fit: a half in about three days.
+	fading = 0.9997
+	// reach is how far past what has been seen a service that CPU does not explain may be driven.
+	reach = 1.2
+)
+
+// prior is what is assumed before any evidence: the baseline HPA's target just keeps the budget.
+type prior struct {
+	utilization, budget float64
+}
+
+// share rises exponentially from the budget to everything at utilization 1, as a queue's tail does.
+func (p prior) share(utilization float64) float64 {
+	knee := max(1, p.utilization/0.85)
+	return math.Pow(p.budget, max(0, knee-utilization)/(knee-p.utilization))
+}
+
+// bin is the evidence at one utilization.
+type bin struct {
+	Readings, Requests, Bad float32
+}
+
+func (b *bin) scale(kept float32) {
+	b.Readings, b.Requests, b.Bad = b.Readings*kept, b.Requests*kept, b.Bad*kept
+}
+
+// curve learns the share of bad requests against utilization: a Gaussian process on the log of
+// the share, round the prior. Past the evidence it returns to the prior, so it is optimistic only
+// just beyond what has been seen.
+type curve struct {
+	Bins   [gridSize]bin
+	Fitted Table
+	// Floor is the share that fails however low the load.
+	Floor float64
+	// Proven is the utilization up to which there is plenty of evidence.
+	Proven float64
+	// Due counts the readings until the next fit.
+	Due int
+}
+
+func (c *curve) learn(utilization, requests, bad float64) {
+	place := position(utilization)
+	lower := min(int(place), gridSize-2)
+	expected := (c.Floor + c.Fitted.BadShare(utilization)) * requests
+	if expected > 5 && bad < expected/10 {
+		// What was learned here and above is out of date, and would keep the fleet from ever finding out.
+		c.doubt(lower, 0.7)
+	}
+	if math.Abs(bad-expected) > 0.1*requests {
+		c.Due = 0
+	}
+	for i, part := range [2]float64{float64(lower+1) - place, place - float64(lower)} {
+		evidence := &c.Bins[lower+i]
+		evidence.Readings += float32(part)
+		evidence.Requests += float32(part * requests)
+		evidence.Bad += float32(part * bad)
+		if evidence.Readings > binMemory {
+			evidence.scale(binMemory / evidence.Readings)
+		}
+	}
+	c.Due--
+}
+
+// doubt weakens the evidence from a bin upwards.
+func (c *curve) doubt(from int, kept float32) {
+	for i := from; i < gridSize; i++ {
+		if c.Bins[i].scale(kept); c.Bins[i].Readings < 1e-3 {
+			c.Bins[i] = bin{}
+		}
+	}
+	c.Due = 0
+}
+
+// forgetFailures drops the evidence of failures as large as a share that has proved not to come from load.
+func (c *curve) forgetFailures(share float64) {
+	for i, evidence := range c.Bins {
+		if float64(evidence.Bad) > share/2*float64(evidence.Requests) {
+			c.Bins[i] = bin{}
+		}
+	}
+	c.Due = 0
+}
+
+// halve moves the evidence to half the utilization, for when the unit has doubled.
+func (c *curve) halve() {
+	clear(c.Bins[copy(c.Bins[:], c.Bins[octaveBins:]):])
+	c.Due = 0
+}
+
+// fit recomputes Fitted. Unless trustPrior, nothing far past the evidence counts as safe.
+func (c *curve) fit(assumed prior, trustPrior bool) {
+	c.doubt(0, fading)
+	c.Due = fitEvery
+	unseen := unseenShare * assumed.budget
+	var logs, residuals, precisions [gridSize]float64
+	for i := range c.Bins {
+		logs[i] = math.Log(unseen + assumed.share(utilizationAt(i)))
+		if evidence := &c.Bins[i]; evidence.Requests > 0 {
+			requests, bad := float64(evidence.Requests), float64(evidence.Bad)
+			residuals[i] = math.Log(unseen+bad/requests) - logs[i]
+			// The noise of the readings, then that of counting few requests.
+			precisions[i] = 1 / (0.5/float64(evidence.Readings) + 1/(bad+requests*assumed.budget/4))
+		}
+	}
+	for i, residual := range gp.SmoothGrid(residuals[:], precisions[:], curveVariance, curveLength) {
+		logs[i] += residual
+		precisions[i] += 1 / curveVariance
+	}
+	makeRising(logs[:], precisions[:])
+	for i, logShare := range logs {
+		c.Fitted[i] = float32(min(max(math.Exp(logShare)-unseen, 0), 1))
+	}
+	c.bound(trustPrior)
+}
+
+// bound settles the curve beyond both ends of the evidence.
+func (c *curve) bound(trustPrior bool) {
+	lowest, highest, above := -1, -1, float32(0)
+	c.Proven, c.Floor = 0, 0
+	for i := gridSize - 1; i >= 0; i-- {
+		if above += c.Bins[i].Readings; above >= provenReadings && c.Proven == 0 {
+			c.Proven = utilizationAt(i)
+		}
+		if c.Bins[i].Readings >= seenReadings {
+			lowest, highest = i, max(highest, i)
+		}
+	}
+	if lowest < 0 {
+		return
+	}
+	// A share that stays level over a wide range does not come from load, so fewer requests a pod will
+	// not cure it. Overload is level too, so the larger the share, the wider the range must be.
+	share := float64(c.Fitted[lowest])
+	wide := utilizationAt(lowest) * (1.4 + 5*share*share)
+	if wide <= utilizationAt(highest) && c.Fitted.BadShare(wide) < 1.5*share {
+		c.Floor = share
+		for i, fitted := range c.Fitted {
+			c.Fitted[i] = max(0, fitted-float32(share))
+		}
+	}
+	if !trustPrior {
+		for i := int(position(reach*utilizationAt(highest))) + 1; i < gridSize; i++ {
+			c.Fitted[i] = 1
+		}
+	}
+}
+
+// makeRising replaces values by the nearest rising sequence, by pooling adjacent violators.
+func makeRising(values, weights []float64) {
+	type pool struct {
+		mean, weight float64
+		size         int
+	}
+	pools := make([]pool, 0, gridSize)
+	for i, value := range values {
+		latest := pool{value, weights[i], 1}
+		for len(pools) > 0 && pools[len(pools)-1].mean > latest.mean {
+			previous := pools[len(pools)-1]
+			pools = pools[:len(pools)-1]
+			weight := previous.weight + latest.weight
+			latest = pool{(previous.mean*previous.weight + latest.mean*latest.weight) / weight, weight, previous.size + latest.size}
+		}
+		pools = append(pools, latest)
+	}
+	for _, pooled := range pools {
+		for i := range pooled.size {
+			values[i] = pooled.mean
+		}
+		values = values[pooled.size:]
+	}
+}

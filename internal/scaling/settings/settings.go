@@ -1,0 +1,246 @@
+// Package settings checks a ScalingPolicy against its HPA, and fills in the defaults.
+package settings
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"hash/fnv"
+	"strconv"
+	"strings"
+	"time"
+
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+
+	"github.com/foresail-dev/foresail/api/v1alpha1"
+	"github.com/foresail-dev/foresail/internal/scaling/algorithm"
+	"github.com/foresail-dev/foresail/internal/scaling/hpa"
+	"github.com/foresail-dev/foresail/internal/scaling/policy"
+)
+
+const (
+	// AssumedCPUPercent is the baseline of a policy that nothing tells its own.
+	AssumedCPUPercent = 70
+	defaultWarmup     = 60 * time.Second
+	// leastGuardRoom is how far above the baseline a guard must sit to leave any saving.
+	leastGuardRoom = 1.05
+	// leastGuardPercent is the guard under which it, not the policy, usually sets the count.
+	leastGuardPercent = 80
+)
+
+// Settings are a ScalingPolicy and its HPA, checked and with the defaults filled in.
+type Settings struct {
+	Algorithm v1alpha1.Algorithm
+	Mode      v1alpha1.Mode
+	Paused    bool
+	// Container is the one whose CPU counts; empty for the whole pod.
+	Container string
+	// Startup overrides the observed start-up time when it is not nil.
+	Startup *time.Duration
+	Warmup  time.Duration
+	// Budget is the share of requests that may be bad; 0 without an objective.
+	Budget float64
+	// Queries is a hash of the objective's queries. When it changes, so does the meaning of a bad request.
+	Queries uint64
+
+	// Rules and Guard are the HPA's when Live. In Shadow they are what adoption would make them.
+	// Guard is zero for an HPA with no CPU metric.
+	Rules hpa.Rules
+	Guard hpa.CPUTarget
+	// BaselineRules and Baseline are the HPA before adoption.
+	BaselineRules hpa.Rules
+	Baseline      hpa.CPUTarget
+
+	Drone v1alpha1.DroneSettings
+	// Notices are problems with the set-up that do not stop the policy.
+	Notices   []policy.Problem
+	Schedules []Schedule
+}
+
+// HasObjective is false when CPU is the only signal.
+func (s *Settings) HasObjective() bool { return s.Budget > 0 }
+
+// HasCPUMetric is true if the HPA has a CPU metric beside the policy's.
+func (s *Settings) HasCPUMetric() bool { return s.Guard != hpa.CPUTarget{} }
+
+// LoadKind is what load is measured in. Nothing learned in one kind holds in another.
+type LoadKind struct {
+	Requests  bool
+	Container string
+}
+
+// LoadKind is what this policy measures load in.
+func (s *Settings) LoadKind() LoadKind { return LoadKind{s.HasObjective(), s.Container} }
+
+func (k LoadKind) String() string {
+	cpu := "the pod's CPU"
+	if k.Container != "" {
+		cpu = fmt.Sprintf("the CPU of container %q", k.Container)
+	}
+	if k.Requests {
+		return "requests (an objective) and " + cpu
+	}
+	return cpu + " alone (no objective)"
+}
+
+func setupError(reason string, cause error) error {
+	return &policy.Problem{Reason: reason, Message: cause.Error()}
+}
+
+// Resolve checks a policy against its HPA. Its errors are *policy.Problem.
+func Resolve(scaling *v1alpha1.ScalingPolicy, autoscaler *autoscalingv2.HorizontalPodAutoscaler) (Settings, error) {
+	settings := Settings{
+		Mode:   v1alpha1.Shadow,
+		Paused: scaling.Annotations[v1alpha1.PausedAnnotation] == "true",
+		Rules:  hpa.RulesOf(&autoscaler.Spec),
+	}
+	if err := settings.readSpec(&scaling.Spec); err != nil {
+		return Settings{}, setupError("InvalidSpec", err)
+	}
+	if settings.Rules.Max < settings.Rules.Min {
+		return Settings{}, setupError("InvalidHPA", fmt.Errorf("HPA %q has maxReplicas %d, under its minReplicas of %d",
+			autoscaler.Name, settings.Rules.Max, settings.Rules.Min))
+	}
+	if metric := hpa.MetricFor(&autoscaler.Spec, scaling); metric != nil {
+		target := metric.Target
+		if target.Type != autoscalingv2.AverageValueMetricType || target.AverageValue == nil || target.AverageValue.MilliValue() != 1000 {
+			return Settings{}, setupError("WrongTargetType", fmt.Errorf(
+				`HPA %q must read %s with target {type: AverageValue, averageValue: "1"}; any other target multiplies or divides the count`,
+				autoscaler.Name, metric.Metric.Name))
+		}
+		settings.Mode = v1alpha1.Live
+	}
+	settings.readCPU(scaling.Spec.Baseline, &autoscaler.Spec)
+	return settings, nil
+}
+
+func (s *Settings) readSpec(spec *v1alpha1.ScalingPolicySpec) (err error) {
+	s.Container, s.Warmup = spec.Container, defaultWarmup
+	s.Algorithm = cmp.Or(spec.Algorithm, algorithm.Default)
+	if err := algorithm.Check(s.Algorithm); err != nil {
+		return fmt.Errorf("spec.algorithm %w", err)
+	}
+	if err := checkRanges(spec); err != nil {
+		return err
+	}
+	if spec.StartupSeconds != nil {
+		s.Startup = new(seconds(*spec.StartupSeconds))
+	}
+	if spec.WarmupSeconds != nil {
+		s.Warmup = seconds(*spec.WarmupSeconds)
+	}
+	if spec.Drone != nil {
+		s.Drone = *spec.Drone
+	}
+	if s.Algorithm == v1alpha1.Drone {
+		if _, err := algorithm.New(s.Algorithm, s.Drone); err != nil {
+			return err
+		}
+	}
+	if spec.Objective != nil {
+		if s.Budget, err = budgetOf(spec.Objective); err != nil {
+			return err
+		}
+		s.Queries = hashQueries(spec.Objective)
+	}
+	s.Schedules, err = parseSchedules(spec.Schedules)
+	return err
+}
+
+// checkRanges repeats the CRD's validation, for policies that come from a file.
+func checkRanges(spec *v1alpha1.ScalingPolicySpec) error {
+	withinAnHour := func(field string, value *int32) error {
+		if value != nil && (*value < 0 || *value > 3600) {
+			return fmt.Errorf("spec.%s is %d; want 0 to 3600", field, *value)
+		}
+		return nil
+	}
+	errs := []error{withinAnHour("startupSeconds", spec.StartupSeconds), withinAnHour("warmupSeconds", spec.WarmupSeconds)}
+	if baseline := spec.Baseline; baseline != nil {
+		errs = append(errs, withinAnHour("baseline.scaleDownSeconds", baseline.ScaleDownSeconds))
+		switch percent, cores := baseline.CPUUtilization, baseline.CPUAverageValue; {
+		case percent != nil && cores != nil:
+			errs = append(errs, errors.New("spec.baseline sets both cpuUtilization and cpuAverageValue; keep one"))
+		case percent != nil && *percent < 1:
+			errs = append(errs, fmt.Errorf("spec.baseline.cpuUtilization is %d; want 1 or more", *percent))
+		case cores != nil && cores.Sign() <= 0:
+			errs = append(errs, fmt.Errorf("spec.baseline.cpuAverageValue is %s; want more than 0", cores))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func budgetOf(objective *v1alpha1.Objective) (float64, error) {
+	number, isPercent := strings.CutSuffix(objective.Target, "%")
+	percent, err := strconv.ParseFloat(number, 64)
+	if !isPercent || err != nil || !(percent >= 1 && percent < 100) {
+		return 0, fmt.Errorf(`spec.objective.target is %q; want a percentage from 1%% to under 100%%, such as "99.8%%"`, objective.Target)
+	}
+	if objective.Requests == "" || (objective.Bad == "") == (objective.Good == "") {
+		return 0, errors.New("spec.objective needs requests, and exactly one of bad and good")
+	}
+	return (100 - percent) / 100, nil
+}
+
+func hashQueries(objective *v1alpha1.Objective) uint64 {
+	hash := fnv.New64a()
+	for _, query := range []string{objective.Requests, objective.Bad, objective.Good} {
+		_, _ = hash.Write([]byte(strings.Join(strings.Fields(query), "") + "\n"))
+	}
+	return hash.Sum64()
+}
+
+func seconds(count int32) time.Duration { return time.Duration(count) * time.Second }
+
+// readCPU settles the baseline and the guard.
+func (s *Settings) readCPU(stated *v1alpha1.Baseline, spec *autoscalingv2.HorizontalPodAutoscalerSpec) {
+	current, hasCPU := hpa.CPUTargetOf(spec)
+	if s.Container == "" {
+		s.Container = current.Container
+	}
+	live := s.Mode == v1alpha1.Live
+	s.BaselineRules, s.Baseline, s.Guard = s.Rules, current, current
+	if live {
+		s.BaselineRules.Down.Window = hpa.DefaultWindow
+	}
+	if stated != nil && stated.ScaleDownSeconds != nil {
+		s.BaselineRules.Down.Window = seconds(*stated.ScaleDownSeconds)
+	}
+	switch {
+	case stated != nil && stated.CPUUtilization != nil:
+		s.Baseline = hpa.CPUTarget{Percent: int(*stated.CPUUtilization)}
+	case stated != nil && stated.CPUAverageValue != nil:
+		s.Baseline = hpa.CPUTarget{Cores: stated.CPUAverageValue.AsApproximateFloat64()}
+	case live || !hasCPU:
+		s.Baseline = hpa.CPUTarget{Percent: AssumedCPUPercent}
+		if current.Percent > 0 {
+			s.Baseline.Percent = min(AssumedCPUPercent, current.Percent)
+		}
+		s.notice("BaselineAssumed", fmt.Sprintf("spec.baseline gives no CPU target, so the baseline is taken to be %d%% CPU with a %.0fs window",
+			s.Baseline.Percent, s.BaselineRules.Down.Window.Seconds()))
+	}
+	switch {
+	case !live:
+		s.assumeAdoption(spec)
+	case current.Percent > 0 && current.Percent < leastGuardPercent && float64(current.Percent) < leastGuardRoom*float64(max(s.Baseline.Percent, AssumedCPUPercent)):
+		s.notice("CPUTargetTooLow", fmt.Sprintf(
+			"the HPA takes its largest proposal, so its CPU target of %d%%, not Foresail, will set the replicas; raise it to a guard of %d%%",
+			current.Percent, hpa.GuardPercent(s.Baseline.Percent, 0)))
+	}
+}
+
+// assumeAdoption gives a Shadow policy the HPA that it would have once Live.
+func (s *Settings) assumeAdoption(spec *autoscalingv2.HorizontalPodAutoscalerSpec) {
+	if s.Guard.Percent > 0 {
+		s.Guard.Percent = hpa.GuardPercent(s.Guard.Percent, 100)
+	}
+	s.Guard.Cores *= float64(hpa.GuardPercent(100, 0)) / 100
+	choseWindow := spec.Behavior != nil && spec.Behavior.ScaleDown != nil && spec.Behavior.ScaleDown.StabilizationWindowSeconds != nil
+	if s.HasCPUMetric() && len(spec.Metrics) <= 1 && !choseWindow {
+		s.Rules.Legacy, s.Rules.Down.Window = false, 0
+	}
+}
+
+func (s *Settings) notice(reason, message string) {
+	s.Notices = append(s.Notices, policy.Problem{Reason: reason, Message: message})
+}
