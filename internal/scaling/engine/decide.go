@@ -63,14 +63,23 @@ func (e *Engine) decide(m *moment) policy.Decision {
 	if m.mode == past {
 		return policy.Decision{}
 	}
-	return e.explain(m, proposal, verdict)
+	e.takingOver = false
+	decision := e.explain(m, proposal, verdict)
+	// Nothing reads a Shadow value until adoption, and the HPA's first read must not dip.
+	// In a rollout the count includes surge pods, and a value that followed it would ratchet.
+	decision.HoldsCount = m.mode == v1alpha1.Shadow ||
+		(m.now.UnixMilli() < e.Steering.HoldUntil && !m.observed.Rollout && m.observed.Replicas <= e.settings.Rules.Max)
+	return decision
 }
 
 // takeFleet settles which fleet is steered and its count, and starts a hold where control changes hands.
 func (e *Engine) takeFleet(m *moment) {
 	state := &e.Steering
 	replicas := m.observed.Replicas
-	if m.broken || m.mode != state.Mode || e.settings.Paused != state.Paused {
+	if e.takingOver {
+		state.Settled, state.Published = replicas, 0
+	}
+	if e.takingOver || m.broken || m.mode != state.Mode || e.settings.Paused != state.Paused {
 		state.HoldUntil = m.now.Add(max(e.settings.BaselineRules.Down.Window, shortestHold)).UnixMilli()
 	}
 	if m.broken || m.mode != state.Mode {

@@ -19,6 +19,8 @@ type Engine struct {
 	algorithm policy.Algorithm
 	// rebuild makes an algorithm to restore into; nil when the algorithm is the caller's.
 	rebuild func(*settings.Settings) (policy.Algorithm, error)
+	// takingOver is true from TakeOver until the next value.
+	takingOver bool
 	memory
 }
 
@@ -100,6 +102,10 @@ func (e *Engine) Reconfigure(settings settings.Settings) error {
 	e.settings = settings
 	return nil
 }
+
+// TakeOver makes the next value start the hold after a start. Call it after a restore, a swap of engines or a change
+// of algorithm: a checkpoint can be minutes old, so the engine does not know the peaks that its predecessor kept pods for.
+func (e *Engine) TakeOver() { e.takingOver = true }
 
 // Decide learns from an observation and answers it.
 func (e *Engine) Decide(o policy.Observation) policy.Decision {

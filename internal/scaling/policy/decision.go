@@ -14,6 +14,16 @@ type Decision struct {
 	Figures *Figures `json:"figures,omitempty"`
 	// Notices are things that an operator should know.
 	Notices []Problem `json:"notices,omitempty"`
+	// HoldsCount is true when the value must not lower the count, even if that has risen since the observation.
+	HoldsCount bool `json:"-"`
+}
+
+// ValueAt is the value to serve while the workload is at current replicas. Replicas must not be nil.
+func (d *Decision) ValueAt(current int) int {
+	if d.HoldsCount {
+		return max(*d.Replicas, current)
+	}
+	return *d.Replicas
 }
 
 // Figures are the numbers behind a decision. Load, Forecast and PerPod are in Unit.
