@@ -11,6 +11,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/foresail-dev/foresail/internal/cli/recording"
 	"github.com/foresail-dev/foresail/internal/tune"
 	"github.com/foresail-dev/foresail/internal/tune/replay"
 )
@@ -37,23 +38,23 @@ func loadFunctions() (functions []*recordedFunction, source string, err error) {
 	if path == "" {
 		return []*recordedFunction{survey(replay.Example())}, "one generated function", nil
 	}
-	file, err := replay.ReadFile(path, "")
+	file, err := recording.ReadFile(path, "")
 	if err != nil {
 		return nil, "", err
 	}
 	for _, name := range file.Functions() {
-		recording, err := file.Recording(name)
+		recorded, err := file.Recording(name)
 		if err != nil {
 			return nil, "", err
 		}
-		functions = append(functions, survey(recording))
+		functions = append(functions, survey(recorded))
 	}
 	return functions, fmt.Sprintf("the %d recorded functions in %s", len(functions), filepath.Base(path)), nil
 }
 
-func survey(recording replay.Recording) *recordedFunction {
-	f := &recordedFunction{Recording: recording, cost: map[int]float64{}, p95: map[int]float64{}, bestP95: math.Inf(1)}
-	for size, invocations := range recording.BySize {
+func survey(recorded replay.Recording) *recordedFunction {
+	f := &recordedFunction{Recording: recorded, cost: map[int]float64{}, p95: map[int]float64{}, bestP95: math.Inf(1)}
+	for size, invocations := range recorded.BySize {
 		var durations []float64
 		for _, invocation := range invocations {
 			if invocation.Outcome == tune.Succeeded && !invocation.Cold {

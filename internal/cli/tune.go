@@ -9,7 +9,9 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/foresail-dev/foresail/internal/cli/progress"
+	"github.com/foresail-dev/foresail/internal/cli/recording"
 	"github.com/foresail-dev/foresail/internal/cli/trace"
+	"github.com/foresail-dev/foresail/internal/cli/tunepage"
 	"github.com/foresail-dev/foresail/internal/tune"
 	"github.com/foresail-dev/foresail/internal/tune/job"
 	"github.com/foresail-dev/foresail/internal/tune/lambda"
@@ -52,7 +54,7 @@ func (t *tuneCommand) run(cmd *cobra.Command) error {
 		return err
 	}
 	if t.report != "" {
-		err = errors.Join(err, result.Page().Save(t.report))
+		err = errors.Join(err, tunepage.New(result).Save(t.report))
 	}
 	return errors.Join(err, t.shared.print(cmd.OutOrStdout(), result), result.Err())
 }
@@ -85,28 +87,28 @@ func (t *tuneCommand) search(cmd *cobra.Command, bar *progress.Bar) (*tune.Resul
 }
 
 func (t *tuneCommand) tuneReplay(cmd *cobra.Command) (*tune.Result, error) {
-	recording, err := t.recording()
+	recorded, err := t.readRecording()
 	if err != nil {
 		return nil, err
 	}
-	target, err := replay.New(recording, t.bounds, t.options.Seed)
+	target, err := replay.New(recorded, t.bounds, t.options.Seed)
 	if err != nil {
 		return nil, err
 	}
 	return tune.Run(cmd.Context(), target, t.options)
 }
 
-func (t *tuneCommand) recording() (replay.Recording, error) {
+func (t *tuneCommand) readRecording() (replay.Recording, error) {
 	if t.replayFile == "" {
 		return replay.Example(), nil
 	}
-	file, err := replay.ReadFile(t.replayFile, trace.Decimal(t.decimal))
+	file, err := recording.ReadFile(t.replayFile, trace.Decimal(t.decimal))
 	if err != nil {
 		return replay.Recording{}, err
 	}
-	recording, err := file.Recording(t.function)
-	recording.Current = t.current
-	return recording, err
+	recorded, err := file.Recording(t.function)
+	recorded.Current = t.current
+	return recorded, err
 }
 
 func (t *tuneCommand) tuneJob(cmd *cobra.Command) (*tune.Result, error) {

@@ -10,7 +10,8 @@ import (
 )
 
 const (
-	episodeSteps = 10
+	// EpisodeSteps is the length of an agent's episode.
+	EpisodeSteps = 10
 	// Exploration decays from certain to this chance over explorationShare of the budget.
 	finalEpsilon     = 0.05
 	explorationShare = 0.7
@@ -25,7 +26,7 @@ const (
 	hiddenWidth = 24
 	batchSize   = 32
 	// The target network is renewed every five episodes.
-	targetEvery = 5 * episodeSteps
+	targetEvery = 5 * EpisodeSteps
 )
 
 // agent is what pkg/qagent's learners have in common, for states of type S.
@@ -83,7 +84,7 @@ func exploration(s *session) qagent.Exploration {
 // agent's chance of exploring, anywhere.
 func train[S any](ctx context.Context, world *environment, learner agent[S], encode func(state) S) error {
 	s := world.session
-	random := rand.New(rand.NewPCG(s.options.Seed, episodeSteps))
+	random := rand.New(rand.NewPCG(s.options.Seed, EpisodeSteps))
 	now := world.anywhere(random)
 	// A step into a size that is known to fail invokes nothing, so the episodes need a bound of their own.
 	for range s.options.MaxInvocations {
@@ -92,7 +93,7 @@ func train[S any](ctx context.Context, world *environment, learner agent[S], enc
 		}
 		first := len(s.trials)
 		var err error
-		for step := 0; step < episodeSteps && err == nil; step++ {
+		for step := 0; step < EpisodeSteps && err == nil; step++ {
 			now, err = learnStep(ctx, world, learner, encode, now, world.drawPayload(random))
 		}
 		s.closeEpisode(first)

@@ -153,7 +153,7 @@ func (e *environment) step(ctx context.Context, from state, action, payload int)
 	if known.failure() != "" || s.window().viability(setting.MemoryMB) == 0 {
 		// Running it again would fail real invocations to learn nothing.
 		next.durationBin = 0
-		return stepResult{next: next, reward: -failurePenalty, informative: true}, nil
+		return stepResult{next: next, reward: -FailurePenalty, informative: true}, nil
 	}
 	// A size cannot be recommended until even its rarest payload has run there.
 	if unseen := s.nextPayload(setting.MemoryMB); len(known.payloads[unseen]) == 0 {

@@ -9,8 +9,8 @@ import (
 const (
 	// A size that is over the limit in 5% of its runs loses about 10%.
 	slowPenalty = 2
-	// A failure is worse than any run that only breaks the limit.
-	failurePenalty = 5
+	// FailurePenalty makes a failure worse than any run that only breaks the limit.
+	FailurePenalty = 5
 )
 
 // Episode holds the means over a stretch of invocations: an agent's episode, or another strategy's visit to a size.
@@ -62,14 +62,14 @@ func (s *session) rewarder(sizes []int) rewarder {
 
 func (r rewarder) reward(done trial) float64 {
 	if done.Outcome != Succeeded {
-		return -failurePenalty
+		return -FailurePenalty
 	}
 	loss := r.goal.score(done.MemoryMB, done.DurationMs) / r.unit
 	if r.goal.exceeded(done.DurationMs) {
 		// The second term shows the way out of a region where every size is too slow.
 		loss += slowPenalty + math.Log(done.DurationMs/r.goal.MaxP95Ms)
 	}
-	return -min(loss, failurePenalty)
+	return -min(loss, FailurePenalty)
 }
 
 func (s *session) learningCurve() []Episode {

@@ -179,7 +179,7 @@ func (r *Result) shortfall() string {
 			verb = "was shown to meet"
 		}
 		return fmt.Sprintf("no size %s the p95 limit of %g ms: the fastest, %d MB, has a p95 of %s",
-			verb, r.Goal.MaxP95Ms, fastest.MemoryMB, milliseconds(fastest.Steady().P95Ms))
+			verb, r.Goal.MaxP95Ms, fastest.MemoryMB, Milliseconds(fastest.Steady().P95Ms))
 	}
 	for _, size := range slices.Backward(r.Sizes) {
 		if size.Failure != "" {

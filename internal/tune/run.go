@@ -23,11 +23,12 @@ var searches = map[Strategy]func(context.Context, *session) error{
 	Bayes: searchBayes, QLearning: searchQLearning, DQN: searchDQN, Grid: searchGrid,
 }
 
-func (s Strategy) learns() bool { return s == QLearning || s == DQN }
+// Learns reports whether the strategy is a reinforcement-learning agent.
+func (s Strategy) Learns() bool { return s == QLearning || s == DQN }
 
 // DefaultInvocations is the budget that the strategy is built for.
 func (s Strategy) DefaultInvocations() int {
-	if s.learns() {
+	if s.Learns() {
 		return 1000
 	}
 	return 100

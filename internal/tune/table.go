@@ -7,30 +7,31 @@ import (
 	"strings"
 )
 
-// table is shared by the text and the HTML report.
-type table struct {
-	title  string
-	header []string
-	rows   [][]string
+// Table is part of a result, in the words that the text and the HTML report share.
+type Table struct {
+	Title  string
+	Header []string
+	Rows   [][]string
 }
 
-func (r *Result) comparisons() []table {
+// Comparisons sets the recommendation beside the baselines, for warm starts and for cold ones.
+func (r *Result) Comparisons() []Table {
 	compared := r.Baselines
 	if r.Met {
-		compared = append([]Baseline{{Name: recommended, Size: *r.Expected}}, compared...)
+		compared = append([]Baseline{{Name: Recommended, Size: *r.Expected}}, compared...)
 	}
-	warm := table{title: "Warm starts (mean ± 95% interval)", header: []string{"Setting", "Memory", "Runs", "Duration", "p95", "$ per million", "Result saves", ""}}
-	cold := table{title: "Cold starts (mean ± 95% interval)", header: []string{"Setting", "Memory", "Runs", "Start-up", "Duration", "p95", "$ per million", "Result saves", ""}}
+	warm := Table{Title: "Warm starts (mean ± 95% interval)", Header: []string{"Setting", "Memory", "Runs", "Duration", "p95", "$ per million", "Result saves", ""}}
+	cold := Table{Title: "Cold starts (mean ± 95% interval)", Header: []string{"Setting", "Memory", "Runs", "Start-up", "Duration", "p95", "$ per million", "Result saves", ""}}
 	for _, b := range compared {
-		warm.rows = append(warm.rows, r.comparison(b, func(size Size) *Starts { return size.Warm }, false))
-		cold.rows = append(cold.rows, r.comparison(b, func(size Size) *Starts { return size.Cold }, true))
+		warm.Rows = append(warm.Rows, r.comparison(b, func(size Size) *Starts { return size.Warm }, false))
+		cold.Rows = append(cold.Rows, r.comparison(b, func(size Size) *Starts { return size.Cold }, true))
 	}
-	var tables []table
+	var tables []Table
 	anyCold := slices.ContainsFunc(compared, func(b Baseline) bool { return b.Cold != nil })
 	if !anyCold || slices.ContainsFunc(compared, func(b Baseline) bool { return b.Warm != nil }) {
 		tables = append(tables, warm)
 		// Each size's status is said once.
-		for _, row := range cold.rows {
+		for _, row := range cold.Rows {
 			row[len(row)-1] = ""
 		}
 	}
@@ -45,7 +46,7 @@ func (r *Result) comparison(b Baseline, kind func(Size) *Starts, cold bool) []st
 	if starts := kind(b.Size); starts != nil {
 		cells = []string{
 			fmt.Sprint(starts.Count), starts.InitMs.milliseconds(), starts.DurationMs.milliseconds(),
-			milliseconds(starts.P95Ms), starts.CostPerMillion.format("%.2f"), "-",
+			Milliseconds(starts.P95Ms), starts.CostPerMillion.format("%.2f"), "-",
 		}
 		if r.Met && b.MemoryMB != r.MemoryMB && kind(*r.Expected) != nil && starts.CostPerMillion.Mean > 0 {
 			cells[5] = fmt.Sprintf("%.1f%%", 100*(1-kind(*r.Expected).CostPerMillion.Mean/starts.CostPerMillion.Mean))
@@ -54,21 +55,22 @@ func (r *Result) comparison(b Baseline, kind func(Size) *Starts, cold bool) []st
 	if !cold {
 		cells = slices.Delete(cells, 1, 2)
 	}
-	return slices.Concat([]string{b.Name, megabytes(b.MemoryMB)}, cells, []string{b.status()})
+	return slices.Concat([]string{b.Name, Megabytes(b.MemoryMB)}, cells, []string{b.status()})
 }
 
-func (r *Result) sizesTable() table {
-	t := table{title: "Sizes tried", header: []string{"Memory", "Runs", "Used", "Duration", "p95", "$ per million", ""}}
+// SizesTable lists every size that was tried.
+func (r *Result) SizesTable() Table {
+	t := Table{Title: "Sizes tried", Header: []string{"Memory", "Runs", "Used", "Duration", "p95", "$ per million", ""}}
 	for _, size := range r.Sizes {
 		cells := []string{"-", "-", "-"}
 		if steady := size.Steady(); steady != nil {
-			cells = []string{milliseconds(steady.DurationMs.Mean), milliseconds(steady.P95Ms), fmt.Sprintf("%.2f", steady.CostPerMillion.Mean)}
+			cells = []string{Milliseconds(steady.DurationMs.Mean), Milliseconds(steady.P95Ms), fmt.Sprintf("%.2f", steady.CostPerMillion.Mean)}
 		}
 		verdict := size.verdict()
 		if size.MemoryMB == r.MemoryMB {
-			verdict = strings.TrimSuffix(recommended+"; "+verdict, "; ")
+			verdict = strings.TrimSuffix(Recommended+"; "+verdict, "; ")
 		}
-		t.rows = append(t.rows, slices.Concat([]string{megabytes(size.MemoryMB), fmt.Sprint(size.Invocations), megabytes(size.MaxUsedMB)}, cells, []string{verdict}))
+		t.Rows = append(t.Rows, slices.Concat([]string{Megabytes(size.MemoryMB), fmt.Sprint(size.Invocations), Megabytes(size.MaxUsedMB)}, cells, []string{verdict}))
 	}
 	return t
 }
@@ -101,14 +103,16 @@ func (s *Size) verdict() string {
 	return strings.TrimPrefix(strings.Join(notes, "; "), "; ")
 }
 
-func megabytes(amount int) string {
+// Megabytes formats a size, with a dash for 0.
+func Megabytes(amount int) string {
 	if amount == 0 {
 		return "-"
 	}
 	return fmt.Sprintf("%d MB", amount)
 }
 
-func milliseconds(amount float64) string { return Mean{Mean: amount}.milliseconds() }
+// Milliseconds formats a duration, with a dash for 0.
+func Milliseconds(amount float64) string { return Mean{Mean: amount}.milliseconds() }
 
 func (m Mean) milliseconds() string {
 	switch {

@@ -8,30 +8,31 @@ import (
 	"text/tabwriter"
 )
 
-const recommended = "recommended"
+// Recommended labels the chosen size in a table or a chart.
+const Recommended = "recommended"
 
 // WriteText prints the result for a person.
 func (r *Result) WriteText(out io.Writer) error {
 	var text bytes.Buffer
-	fmt.Fprintf(&text, "%s\n%s\n", r.headline(), r.effort())
+	fmt.Fprintf(&text, "%s\n%s\n", r.Headline(), r.Effort())
 	for _, warning := range r.Warnings {
 		fmt.Fprintln(&text, "Warning:", warning)
 	}
-	for _, t := range append(r.comparisons(), r.sizesTable()) {
-		fmt.Fprintf(&text, "\n%s\n", t.title)
+	for _, t := range append(r.Comparisons(), r.SizesTable()) {
+		fmt.Fprintf(&text, "\n%s\n", t.Title)
 		writeTable(&text, t)
 	}
 	if r.Resources != nil {
-		fmt.Fprintf(&text, "\nSet in the Job:\n%s", r.manifest())
+		fmt.Fprintf(&text, "\nSet in the Job:\n%s", r.JobSnippet())
 	}
 	_, err := text.WriteTo(out)
 	return err
 }
 
-func writeTable(text *bytes.Buffer, t table) {
+func writeTable(text *bytes.Buffer, t Table) {
 	var padded strings.Builder
 	columns := tabwriter.NewWriter(&padded, 0, 0, 2, ' ', 0)
-	for _, row := range append([][]string{t.header}, t.rows...) {
+	for _, row := range append([][]string{t.Header}, t.Rows...) {
 		fmt.Fprintln(columns, "  "+strings.Join(row, "\t"))
 	}
 	_ = columns.Flush() // a strings.Builder cannot fail
@@ -40,7 +41,8 @@ func writeTable(text *bytes.Buffer, t table) {
 	}
 }
 
-func (r *Result) headline() string {
+// Headline is the recommendation in one sentence, or why there is none.
+func (r *Result) Headline() string {
 	if !r.Met {
 		return fmt.Sprintf("%s: %s.", r.Function, r.shortfall())
 	}
@@ -54,7 +56,8 @@ func (r *Result) headline() string {
 	return line + "."
 }
 
-func (r *Result) effort() string {
+// Effort states the goal, and what the search spent.
+func (r *Result) Effort() string {
 	line := fmt.Sprintf("Goal: %s", r.Goal)
 	if r.Confidence > 0 {
 		// The model is not good for the last percent.
@@ -74,7 +77,8 @@ func invocations(count int) string {
 	return fmt.Sprintf("%d invocations", count)
 }
 
-func (r *Result) manifest() string {
+// JobSnippet is the YAML that applies the recommendation to a Job. Resources must be set.
+func (r *Result) JobSnippet() string {
 	amounts := fmt.Sprintf("{cpu: %s, memory: %s}", r.Resources.CPU, r.Resources.Memory)
 	return fmt.Sprintf(`  spec:
     template:

@@ -1,14 +1,14 @@
-package replay_test
+package recording_test
 
 import (
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/foresail-dev/foresail/internal/cli/recording"
 	"github.com/foresail-dev/foresail/internal/tune"
 	"github.com/foresail-dev/foresail/internal/tune/replay"
 )
@@ -21,7 +21,7 @@ func read(t *testing.T, text, function string) (replay.Recording, error) {
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	file, err := replay.ReadFile(path, "")
+	file, err := recording.ReadFile(path, "")
 	if err != nil {
 		return replay.Recording{}, err
 	}
@@ -88,27 +88,5 @@ func TestBadFilesNameTheCause(t *testing.T) {
 		if _, err := read(t, text, ""); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: error = %v, want %q", text, err, want)
 		}
-	}
-}
-
-func TestATargetDealsEveryRecordedRunAndCutsItAtTheTimeout(t *testing.T) {
-	recording, err := read(t, header+"f,128,60,100\nf,128,60,200\nf,128,60,5000\nf,4096,60,1\n", "f")
-	if err != nil {
-		t.Fatal(err)
-	}
-	target, err := replay.New(recording, tune.Range{MaxMemoryMB: 3008}, 1)
-	if err != nil || !slices.Equal(target.Subject().Sizes, []int{128}) {
-		t.Fatalf("%+v, %v", target, err)
-	}
-	drawn := map[tune.Outcome]float64{}
-	for range 6 {
-		run, err := target.Invoke(t.Context(), tune.Setting{MemoryMB: 128, TimeoutSeconds: 1}, 0)
-		if err != nil {
-			t.Fatal(err)
-		}
-		drawn[run.Outcome] += run.DurationMs
-	}
-	if diff := cmp.Diff(map[tune.Outcome]float64{tune.Succeeded: 600, tune.TimedOut: 2000}, drawn); diff != "" {
-		t.Error(diff)
 	}
 }

@@ -1,4 +1,5 @@
-package replay
+// Package recording reads a function's recorded invocations from a CSV file, for the tuner to replay.
+package recording
 
 import (
 	"cmp"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/foresail-dev/foresail/internal/cli/trace"
 	"github.com/foresail-dev/foresail/internal/tune"
+	"github.com/foresail-dev/foresail/internal/tune/replay"
 )
 
 // mostMemoryMB is far above any function's, so a size past it is in the wrong unit.
@@ -20,7 +22,7 @@ const mostMemoryMB = 1 << 20
 // File is the recordings in a CSV file, by function.
 type File struct {
 	path       string
-	recordings map[string]Recording
+	recordings map[string]replay.Recording
 }
 
 // ReadFile reads one invocation a row. decimal may be empty unless the file's numbers leave their decimal mark open.
@@ -41,7 +43,7 @@ func ReadFile(path string, decimal trace.Decimal) (*File, error) {
 func (f *File) Functions() []string { return slices.Sorted(maps.Keys(f.recordings)) }
 
 // Recording returns a function's invocations. The name may be empty if the file has only one.
-func (f *File) Recording(name string) (Recording, error) {
+func (f *File) Recording(name string) (replay.Recording, error) {
 	functions := f.Functions()
 	if name == "" && len(functions) == 1 {
 		name = functions[0]
@@ -51,9 +53,9 @@ func (f *File) Recording(name string) (Recording, error) {
 	}
 	listed := tune.Brief(strings.Join(functions, ", "))
 	if name == "" {
-		return Recording{}, fmt.Errorf("%s has %d functions; pass --function with one of: %s", f.path, len(functions), listed)
+		return replay.Recording{}, fmt.Errorf("%s has %d functions; pass --function with one of: %s", f.path, len(functions), listed)
 	}
-	return Recording{}, fmt.Errorf("%s has no function %q; it has: %s", f.path, name, listed)
+	return replay.Recording{}, fmt.Errorf("%s has no function %q; it has: %s", f.path, name, listed)
 }
 
 type reader struct {
@@ -64,7 +66,7 @@ type reader struct {
 	unnamed string
 }
 
-func (r *reader) read(sheet *trace.Sheet) (map[string]Recording, error) {
+func (r *reader) read(sheet *trace.Sheet) (map[string]replay.Recording, error) {
 	layout, at, err := findHeader(sheet.Rows)
 	if err != nil {
 		return nil, err
@@ -73,7 +75,7 @@ func (r *reader) read(sheet *trace.Sheet) (map[string]Recording, error) {
 	if err := r.settleDecimal(sheet); err != nil {
 		return nil, err
 	}
-	recordings := map[string]Recording{}
+	recordings := map[string]replay.Recording{}
 	for _, row := range withoutTotals(sheet.Rows) {
 		if r.isAside(row) {
 			continue
@@ -83,7 +85,7 @@ func (r *reader) read(sheet *trace.Sheet) (map[string]Recording, error) {
 			return nil, fmt.Errorf("line %d: %w", row.Line, err)
 		}
 		if recordings[name].BySize == nil {
-			recordings[name] = Recording{Function: name, BySize: map[int][]tune.Invocation{}}
+			recordings[name] = replay.Recording{Function: name, BySize: map[int][]tune.Invocation{}}
 		}
 		recordings[name].BySize[size] = append(recordings[name].BySize[size], invocation)
 	}
