@@ -29,7 +29,7 @@ func (r *runner) observe(fleet *signals.Fleet, workload *signals.Workload, resul
 		r.term.metrics.signalErrors.WithLabelValues("cpu").Inc()
 	}
 	observed.RequestRate, observed.BadRate, observed.RatesTime = rates.Requests, rates.Bad, measured
-	observed.StartupSeconds = r.startup.Measure(fleet).Seconds()
+	observed.StartupSeconds = r.startup.Measure(fleet.Starts).Seconds()
 	r.term.clock.rescale(&observed)
 	if stated := r.setup.settings.Startup; stated != nil {
 		result.status.StartupSeconds = new(int32(stated.Seconds()))

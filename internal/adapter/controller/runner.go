@@ -10,6 +10,7 @@ import (
 
 	"github.com/foresail-dev/foresail/api/v1alpha1"
 	"github.com/foresail-dev/foresail/internal/adapter/signals"
+	"github.com/foresail-dev/foresail/internal/scaling/pod"
 	"github.com/foresail-dev/foresail/internal/scaling/policy"
 )
 
@@ -25,7 +26,7 @@ type runner struct {
 
 	setup    *setup
 	workload *signals.Workload
-	startup  signals.Startup
+	startup  pod.Startup
 	// learner is nil until there is a workload, and after a panic.
 	learner *learner
 	hold    hold
@@ -147,7 +148,7 @@ func (r *runner) readWorkload() (*signals.Workload, *policy.Problem) {
 		return nil, problem
 	}
 	if r.workload != nil && r.workload.UID != workload.UID {
-		r.startup = signals.Startup{}
+		r.startup = pod.Startup{}
 	}
 	r.workload = workload
 	return workload, nil

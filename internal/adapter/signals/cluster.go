@@ -17,7 +17,7 @@ type Cluster struct {
 	api     client.Client
 	metrics metricsclient.PodMetricsesGetter
 
-	pods                      *mirror.Mirror[pod]
+	pods                      *mirror.Mirror[trimmedPod]
 	deployments, statefulSets *mirror.Mirror[Workload]
 	// replicaSets starts on first use: a cluster has many, and an HPA seldom targets one.
 	replicaSets func() *mirror.Mirror[Workload]
@@ -27,7 +27,7 @@ type Cluster struct {
 func Watch(ctx context.Context, api client.WithWatch, metrics metricsclient.PodMetricsesGetter) *Cluster {
 	return &Cluster{
 		api: api, metrics: metrics,
-		pods: mirror.Start(ctx, api, mirror.Kind[*corev1.Pod, pod]{
+		pods: mirror.Start(ctx, api, mirror.Kind[*corev1.Pod, trimmedPod]{
 			Object: &corev1.Pod{}, List: &corev1.PodList{}, Trim: trimPod}),
 		deployments: mirror.Start(ctx, api, mirror.Kind[*appsv1.Deployment, Workload]{
 			Object: &appsv1.Deployment{}, List: &appsv1.DeploymentList{}, Trim: trimDeployment}),

@@ -6,12 +6,14 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/selection"
+
+	"github.com/foresail-dev/foresail/internal/scaling/pod"
 )
 
 // Fleet is one workload's active pods and their readings, at one moment.
 type Fleet struct {
 	workload *Workload
-	pods     []*pod
+	pods     []*trimmedPod
 	// narrowest is the label, of those that the selector demands, that the fewest pods carry. It is zero if none is demanded.
 	narrowest label
 	// readings are by pod name; err is why there are none.
@@ -24,6 +26,15 @@ func (f *Fleet) Covers(workload *Workload) bool {
 	return f != nil && f.workload.UID == workload.UID && (f.workload == workload || f.workload.Selector.String() == workload.Selector.String())
 }
 
+// Starts yields when each pod started.
+func (f *Fleet) Starts(yield func(pod.Start) bool) {
+	for _, one := range f.pods {
+		if !yield(one.Start) {
+			return
+		}
+	}
+}
+
 // Fleets reads many workloads at once, with one pass over the pods and a few requests to the metrics API.
 // The result is in the order of workloads, and nil where one is nil or has no selector.
 func (c *Cluster) Fleets(ctx context.Context, workloads []*Workload) []*Fleet {
@@ -33,8 +44,8 @@ func (c *Cluster) Fleets(ctx context.Context, workloads []*Workload) []*Fleet {
 			index.want(workload)
 		}
 	}
-	for key, pod := range c.pods.All() {
-		index.add(key.Namespace, pod)
+	for key, one := range c.pods.All() {
+		index.add(key.Namespace, one)
 	}
 	fleets := make([]*Fleet, len(workloads))
 	for i, workload := range workloads {
@@ -47,7 +58,7 @@ func (c *Cluster) Fleets(ctx context.Context, workloads []*Workload) []*Fleet {
 }
 
 // podIndex holds, for each namespace, the pods that carry each wanted label. The zero label stands for every pod.
-type podIndex map[string]map[unique.Handle[label]][]*pod
+type podIndex map[string]map[unique.Handle[label]][]*trimmedPod
 
 var everyPod = unique.Make(label{})
 
@@ -69,14 +80,14 @@ func demanded(selector labels.Selector) []unique.Handle[label] {
 
 func (x podIndex) want(workload *Workload) {
 	if x[workload.Namespace] == nil {
-		x[workload.Namespace] = map[unique.Handle[label]][]*pod{}
+		x[workload.Namespace] = map[unique.Handle[label]][]*trimmedPod{}
 	}
 	for _, wanted := range demanded(workload.Selector) {
 		x[workload.Namespace][wanted] = nil
 	}
 }
 
-func (x podIndex) add(namespace string, one *pod) {
+func (x podIndex) add(namespace string, one *trimmedPod) {
 	byLabel := x[namespace]
 	if byLabel == nil || !one.active {
 		return

@@ -29,7 +29,7 @@ func (f *Fleet) Observe(workload *Workload, rules CPURules, now time.Time) (poli
 		Rollout: workload.rollout || (workload.polled && f.mixesRevisions()),
 	}
 	for _, one := range f.pods {
-		if one.ready() {
+		if one.Ready() {
 			observed.Ready++
 		}
 	}
@@ -53,7 +53,7 @@ func (f *Fleet) readRequests(into *policy.Observation, rules CPURules) *policy.P
 	var absent *policy.Problem
 	limited := true
 	for _, one := range f.pods {
-		if into.Ready > 0 && !one.ready() {
+		if into.Ready > 0 && !one.Ready() {
 			continue
 		}
 		cpu, trouble := one.resources(rules)
@@ -76,7 +76,7 @@ func (f *Fleet) readRequests(into *policy.Observation, rules CPURules) *policy.P
 }
 
 // resources sums the containers that count. The limit is 0 unless all have one.
-func (p *pod) resources(rules CPURules) (container, *policy.Problem) {
+func (p *trimmedPod) resources(rules CPURules) (container, *policy.Problem) {
 	var total container
 	found, limited, unrequested := false, true, ""
 	for _, handle := range p.containers {
@@ -118,8 +118,8 @@ type tally struct {
 
 func (f *Fleet) tally(rules CPURules, now time.Time) (sum tally) {
 	for _, one := range f.pods {
-		read := f.readings[one.name]
-		if !one.ready() || read == nil {
+		read := f.readings[one.Name]
+		if !one.Ready() || read == nil {
 			continue
 		}
 		if now.Sub(read.taken) > rules.MaxAge {
@@ -128,10 +128,10 @@ func (f *Fleet) tally(rules CPURules, now time.Time) (sum tally) {
 		}
 		// A window that opens before Ready measures start-up work. The HPA drops it too.
 		used, complete := read.usage(one, rules.Container)
-		if !complete || read.taken.Add(-read.window).Before(one.readyAt()) {
+		if !complete || read.taken.Add(-read.window).Before(one.ReadyAt()) {
 			continue
 		}
-		if read.taken.Sub(one.readyAt()) < rules.Warmup {
+		if read.taken.Sub(one.ReadyAt()) < rules.Warmup {
 			sum.warming = append(sum.warming, used.cores)
 		} else {
 			sum.warm, sum.warmCores = sum.warm+1, sum.warmCores+used.cores

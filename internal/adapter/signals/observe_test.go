@@ -164,33 +164,6 @@ func TestMissingCPUIsNotZero(t *testing.T) {
 	}
 }
 
-func TestStartupIsAHighPercentileOfTheNewestPods(t *testing.T) {
-	release := func(age, slowest time.Duration) (pods []*measuredPod) {
-		for i := range startupSamples {
-			pods = append(pods, using("1", readyFor(age, slowest-time.Duration(i)*time.Second)))
-		}
-		return pods
-	}
-	restarted := func(p *measuredPod) { p.Status.ContainerStatuses = []corev1.ContainerStatus{{RestartCount: 1}} }
-	var startup Startup
-	for _, step := range []struct {
-		name string
-		pods []*measuredPod
-		want time.Duration
-	}{
-		{"none Ready", []*measuredPod{using("1", starting)}, 0},
-		{"a restart and an old blip", []*measuredPod{using("1", readyFor(0, time.Minute), restarted), using("1", readyFor(0, time.Hour))}, 0},
-		{"81 to 100 s", release(time.Hour, 100*time.Second), 98 * time.Second},
-		{"the pods have gone", nil, 98 * time.Second},
-		{"the same pods lose and regain readiness", release(55*time.Minute, 400*time.Second), 98 * time.Second},
-		{"a faster release", release(time.Minute, 30*time.Second), 28 * time.Second},
-	} {
-		if got := startup.Measure(fleetOf(step.pods...)); got != step.want {
-			t.Errorf("%s: got %s; want %s", step.name, got, step.want)
-		}
-	}
-}
-
 func TestRolloutsAreToldFromScaling(t *testing.T) {
 	deployment := func(wanted, existing, updated int32, paused bool) bool {
 		return trimDeployment(&appsv1.Deployment{

@@ -3,25 +3,22 @@
 package signals
 
 import (
-	"slices"
-	"time"
 	"unique"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/foresail-dev/foresail/internal/scaling/pod"
 )
 
-// pod is what is kept of every pod in the cluster. Pods of one template share their labels' and containers' storage.
-type pod struct {
-	name       string
+// trimmedPod is what is kept of every pod in the cluster. Pods of one template share their labels' and containers' storage.
+type trimmedPod struct {
+	pod.Start
 	labels     podLabels
 	containers []unique.Handle[container]
 	// whole holds the pod-level resources, which are usually unset.
 	whole unique.Handle[container]
-	// created and readySince are in Unix seconds. readySince is 0 unless the pod is running and Ready.
-	created, readySince int64
 	// active is false for a pod that is stopping or has finished.
-	active    bool
-	restarted bool
+	active bool
 }
 
 // container gives CPU in cores; 0 is unset.
@@ -30,9 +27,9 @@ type container struct {
 	request, limit float64
 }
 
-func trimPod(full *corev1.Pod) *pod {
-	trimmed := &pod{
-		name: full.Name, created: full.CreationTimestamp.Unix(),
+func trimPod(full *corev1.Pod) *trimmedPod {
+	trimmed := &trimmedPod{
+		Start:  pod.StartOf(full),
 		active: full.DeletionTimestamp == nil && full.Status.Phase != corev1.PodSucceeded && full.Status.Phase != corev1.PodFailed,
 	}
 	if !trimmed.active {
@@ -43,16 +40,10 @@ func trimPod(full *corev1.Pod) *pod {
 		trimmed.labels = append(trimmed.labels, unique.Make(label{key, value}))
 	}
 	trimmed.readResources(&full.Spec)
-	for _, condition := range full.Status.Conditions {
-		if condition.Type == corev1.PodReady && condition.Status == corev1.ConditionTrue && full.Status.Phase == corev1.PodRunning {
-			trimmed.readySince = max(condition.LastTransitionTime.Unix(), trimmed.created)
-		}
-	}
-	trimmed.restarted = slices.ContainsFunc(full.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool { return s.RestartCount > 0 })
 	return trimmed
 }
 
-func (p *pod) readResources(spec *corev1.PodSpec) {
+func (p *trimmedPod) readResources(spec *corev1.PodSpec) {
 	of := func(name string, resources *corev1.ResourceRequirements) unique.Handle[container] {
 		if resources == nil {
 			return unique.Make(container{name: name})
@@ -70,10 +61,6 @@ func (p *pod) readResources(spec *corev1.PodSpec) {
 		}
 	}
 }
-
-func (p *pod) ready() bool { return p.readySince != 0 }
-
-func (p *pod) readyAt() time.Time { return time.Unix(p.readySince, 0) }
 
 type label struct{ key, value string }
 

@@ -107,8 +107,8 @@ func (b batch) deliver(list *metricsv1beta1.PodMetricsList, err error) {
 	for _, fleet := range b.fleets {
 		fleet.readings = make(map[string]*reading, len(fleet.pods))
 		for _, one := range fleet.pods {
-			if found := byPod[types.NamespacedName{Namespace: fleet.workload.Namespace, Name: one.name}]; found != nil {
-				fleet.readings[one.name] = readingOf(found)
+			if found := byPod[types.NamespacedName{Namespace: fleet.workload.Namespace, Name: one.Name}]; found != nil {
+				fleet.readings[one.Name] = readingOf(found)
 			}
 		}
 	}
@@ -125,7 +125,7 @@ func readingOf(metrics *metricsv1beta1.PodMetrics) *reading {
 }
 
 // usage sums the containers that count. It fails if any has no reading, since part of a pod would understate the load.
-func (r *reading) usage(of *pod, only string) (total containerUsage, complete bool) {
+func (r *reading) usage(of *trimmedPod, only string) (total containerUsage, complete bool) {
 	for _, handle := range of.containers {
 		name := handle.Value().name
 		if only != "" && name != only {

@@ -11,16 +11,21 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/foresail-dev/foresail/internal/scaling/hpa"
+	"github.com/foresail-dev/foresail/internal/scaling/pod"
 )
 
 // guard is the CPU metric of an adopted HPA: the old one, raised so that it acts only when Foresail cannot.
 type guard struct {
 	old, raised hpa.CPUTarget
-	capacity    capacity
+	capacity    pod.Capacity
+	// podKnown is false if the workload was not found.
+	podKnown bool
+	// fault says why the HPA cannot compute utilization, if it cannot.
+	fault error
 }
 
 // chooseGuard returns nil for an HPA with no CPU metric. A percent above 0 is the user's choice.
-func chooseGuard(original *autoscalingv2.HorizontalPodAutoscalerSpec, pod *corev1.PodTemplateSpec, busy string, percent int) (*guard, error) {
+func chooseGuard(original *autoscalingv2.HorizontalPodAutoscalerSpec, template *corev1.PodTemplateSpec, busy string, percent int) (*guard, error) {
 	old, hasCPU := hpa.CPUTargetOf(original)
 	switch {
 	case !hasCPU && percent > 0:
@@ -28,9 +33,10 @@ func chooseGuard(original *autoscalingv2.HorizontalPodAutoscalerSpec, pod *corev
 	case !hasCPU:
 		return nil, nil
 	}
-	chosen := &guard{old: old, raised: hpa.CPUTarget{Container: old.Container}, capacity: capacityOf(pod, old.Container, busy)}
-	oldPercent := int(math.Round(100 * old.Share(chosen.capacity.request)))
-	reach := chosen.capacity.reachPercent()
+	chosen := &guard{old: old, raised: hpa.CPUTarget{Container: old.Container}, podKnown: template != nil && len(template.Spec.Containers) > 0}
+	chosen.capacity, chosen.fault = pod.CapacityOf(template, old.Container, busy)
+	oldPercent := int(math.Round(100 * old.Share(chosen.capacity.Request)))
+	reach := chosen.capacity.ReachPercent()
 	switch {
 	case percent > 0 && percent < oldPercent:
 		return nil, fmt.Errorf("--guard %d is under its CPU target of %d%%, so it would add pods and never save any", percent, oldPercent)
@@ -38,8 +44,8 @@ func chooseGuard(original *autoscalingv2.HorizontalPodAutoscalerSpec, pod *corev
 		chosen.raised.Percent = percent
 	case old.Percent > 0:
 		chosen.raised.Percent = hpa.GuardPercent(old.Percent, reach)
-	case chosen.capacity.request > 0:
-		chosen.raised.Cores = max(old.Cores, float64(hpa.GuardPercent(oldPercent, reach))/100*chosen.capacity.request)
+	case chosen.capacity.Request > 0:
+		chosen.raised.Cores = max(old.Cores, float64(hpa.GuardPercent(oldPercent, reach))/100*chosen.capacity.Request)
 	default:
 		// With no request to measure by, the old target stands in for one.
 		chosen.raised.Cores = float64(hpa.GuardPercent(100, 0)) / 100 * old.Cores

@@ -74,18 +74,18 @@ func slowsScaleDown(down *hpa.Direction) bool {
 
 func (c *Change) reviewGuard(chosen *guard, rules *hpa.Rules, workload *autoscalingv2.CrossVersionObjectReference) {
 	pod, level := chosen.capacity, describeCPU(chosen.raised)
-	firesAt := 100 * firesAbove(chosen.raised, rules).Share(pod.request)
-	switch reach := pod.reachPercent(); {
-	case !pod.known:
+	firesAt := 100 * firesAbove(chosen.raised, rules).Share(pod.Request)
+	switch reach := pod.ReachPercent(); {
+	case !chosen.podKnown:
 		c.note("LimitsUnknown", "%s %q was not found, so its CPU limits are unknown; if they hold a pod to %s or less, the guard of %s could not fire. "+
 			"Put the workload in the same input, or set --guard", workload.Kind, workload.Name, describeCPU(firesAbove(chosen.raised, rules)), level)
-	case pod.fault != "" && chosen.raised.Percent > 0:
-		c.note("GuardCannotFire", "the guard could not fire: %s, so the HPA cannot compute utilization", pod.fault)
+	case chosen.fault != nil && chosen.raised.Percent > 0:
+		c.note("GuardCannotFire", "the guard could not fire: %s, so the HPA cannot compute utilization", chosen.fault)
 	case reach > 0 && firesAt >= reach:
 		c.note("GuardCannotFire", "the guard of %s could not fire: it needs over %.0f%% CPU, and the limits let a pod reach %.0f%%; raise the CPU limit",
 			level, firesAt, reach)
 	}
-	if old := chosen.old.Share(pod.request); chosen.raised.Share(pod.request) < leastRoom*old-1e-9 {
+	if old := chosen.old.Share(pod.Request); chosen.raised.Share(pod.Request) < leastRoom*old-1e-9 {
 		c.note("GuardLeavesNoRoom", "the guard of %s is close to the old target of %s, which limits the saving; a higher CPU limit allows a higher guard",
 			level, describeCPU(chosen.old))
 	}

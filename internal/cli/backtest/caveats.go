@@ -75,7 +75,7 @@ func assumptions(c *Comparison, set *setup, scene *scenario) []string {
 	return said
 }
 
-func describeCurve(c *Comparison, pod *pod, scene *scenario) string {
+func describeCurve(c *Comparison, pod *simulatedPod, scene *scenario) string {
 	var points []string
 	for _, short := range []float64{0.3, 0.2, 0.1} {
 		fullness := scene.curve.knee * (1 - short)

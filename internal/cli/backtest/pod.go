@@ -4,12 +4,11 @@ import (
 	"math"
 	"time"
 
+	"github.com/foresail-dev/foresail/internal/scaling/pod"
 	"github.com/foresail-dev/foresail/internal/sim"
 )
 
 const (
-	// highestTarget is the share of a full pod that an HPA's target is taken to be, if it is any higher.
-	highestTarget = 0.9
 	// burstRoom is how far past full a pod with no limit can go on a node that has CPU to spare.
 	burstRoom = 2
 	// burstSeen of the request shows that there is no limit at the request.
@@ -22,8 +21,8 @@ const (
 	patience = 5 * time.Second
 )
 
-// pod is the simulated service's.
-type pod struct {
+// simulatedPod is one pod of the simulated service.
+type simulatedPod struct {
 	// request and limit are in cores. The limit is 0 if there is none.
 	request, limit           float64
 	requestKnown, limitKnown bool
@@ -33,28 +32,27 @@ type pod struct {
 	startupSource     string
 }
 
-func (p *pod) settle(target, highestSeen float64) {
-	p.full = max(1, target/highestTarget)
-	if !p.limitKnown && p.full == 1 && highestSeen < burstSeen {
-		p.limit = p.request
+func (p *simulatedPod) settle(target, highestSeen float64) {
+	if !p.limitKnown && highestSeen < burstSeen {
+		p.limit = pod.AssumedLimit(p.request, target)
 	}
-	p.reach = burstRoom * p.full
+	p.reach = burstRoom * pod.Capacity{Request: 1}.Full(target)
 	if p.limit > 0 {
 		p.reach = p.limit / p.request
 	}
 	// A sidecar's CPU, or an earlier limit, can put the record above today's.
 	p.reach = max(p.reach, highestSeen)
-	p.full = min(p.full, p.reach)
-	p.idle = idleShare * min(p.full, target/highestTarget)
+	p.full = pod.Capacity{Request: 1, Limit: p.reach}.Full(target)
+	p.idle = idleShare * min(p.full, target/pod.HighestTarget)
 }
 
 // fullness places a utilization between an idle pod, 0, and a full one, 1.
-func (p *pod) fullness(utilization float64) float64 {
+func (p *simulatedPod) fullness(utilization float64) float64 {
 	return max(0, utilization-p.idle) / (p.full - p.idle)
 }
 
 // service simulates these pods, of which one is full at fullRate requests a second.
-func (p *pod) service(fullRate float64, response curve) sim.Service {
+func (p *simulatedPod) service(fullRate float64, response curve) sim.Service {
 	headroom := p.fullness(p.reach)
 	return sim.Service{
 		PodRate: fullRate * headroom, Startup: p.startup, Patience: patience,

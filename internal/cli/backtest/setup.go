@@ -11,9 +11,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/foresail-dev/foresail/api/v1alpha1"
-	"github.com/foresail-dev/foresail/internal/cli/adopt"
 	"github.com/foresail-dev/foresail/internal/cli/cluster"
 	"github.com/foresail-dev/foresail/internal/scaling/hpa"
+	"github.com/foresail-dev/foresail/internal/scaling/pod"
 	"github.com/foresail-dev/foresail/internal/scaling/settings"
 )
 
@@ -41,7 +41,7 @@ type setup struct {
 	settings settings.Settings
 	// adopted is true if the HPA already reads Foresail's metric.
 	adopted bool
-	pod     pod
+	pod     simulatedPod
 	// others names the HPA's metrics that cannot be replayed.
 	others []string
 }
@@ -153,21 +153,11 @@ func (s *setup) chooseObjective(stated *v1alpha1.Objective) error {
 // readPod settles the pod's size and start-up time, and with them the guard.
 func (s *setup) readPod() error {
 	options := s.options
-	// The CPU metric before adoption, on the container that the policy counts.
-	counted := cpuMetric(max(1, s.settings.Baseline.Percent))
-	if container := s.settings.Container; container != "" {
-		counted = autoscalingv2.MetricSpec{Type: autoscalingv2.ContainerResourceMetricSourceType, ContainerResource: &autoscalingv2.ContainerResourceMetricSource{
-			Name: corev1.ResourceCPU, Container: container, Target: counted.Resource.Target,
-		}}
+	found, err := pod.CapacityOf(s.subject.Pod, s.settings.Container, "")
+	if err != nil && s.settings.Baseline.Percent > 0 && options.CPURequest == 0 {
+		return fmt.Errorf("%w, so the HPA cannot compute utilization; give --cpu-request to replay it anyway", err)
 	}
-	found, err := adopt.PreviewOf(&autoscalingv2.HorizontalPodAutoscalerSpec{Metrics: []autoscalingv2.MetricSpec{counted}}, s.subject.Pod, s.settings.Container, 0)
-	if err != nil {
-		return err
-	}
-	if found.Fault != "" && s.settings.Baseline.Percent > 0 && options.CPURequest == 0 {
-		return fmt.Errorf("%s, so the HPA cannot compute utilization; give --cpu-request to replay it anyway", found.Fault)
-	}
-	s.pod = pod{request: cmp.Or(options.CPURequest, found.Request), limit: cmp.Or(options.CPULimit, found.Limit)}
+	s.pod = simulatedPod{request: cmp.Or(options.CPURequest, found.Request), limit: cmp.Or(options.CPULimit, found.Limit)}
 	s.pod.requestKnown, s.pod.limitKnown = s.pod.request > 0, s.subject.Pod != nil || options.CPULimit > 0
 	// A target in cores needs no request, and stands in for one.
 	s.pod.request = cmp.Or(s.pod.request, s.settings.Baseline.Cores*100/defaultCPUTarget, 1)

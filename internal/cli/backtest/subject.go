@@ -13,10 +13,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/foresail-dev/foresail/api/v1alpha1"
-	"github.com/foresail-dev/foresail/internal/adapter/signals"
 	"github.com/foresail-dev/foresail/internal/cli/adopt"
 	"github.com/foresail-dev/foresail/internal/cli/cluster"
 	"github.com/foresail-dev/foresail/internal/cli/manifest"
+	"github.com/foresail-dev/foresail/internal/scaling/pod"
 )
 
 // Subject is an HPA, and what is known about its policy and pods. The zero value stands for the stated defaults.
@@ -98,5 +98,9 @@ func policyOf(autoscaler *autoscalingv2.HorizontalPodAutoscaler, policies []v1al
 // readPods leaves unknown what cannot be read, and the result says what was assumed in its place.
 func (s *Subject) readPods(ctx context.Context) {
 	workload := s.kube.WorkloadOf(ctx, s.HPA)
-	s.Pod, s.Startup = workload.Pod(), signals.StartupOf(workload.Pods)
+	starts := make([]pod.Start, len(workload.Pods))
+	for i := range workload.Pods {
+		starts[i] = pod.StartOf(&workload.Pods[i])
+	}
+	s.Pod, s.Startup = workload.Pod(), new(pod.Startup).Measure(slices.Values(starts))
 }

@@ -22,7 +22,7 @@ type timeline struct {
 	seen         []policy.Observation
 	utilizations []float64
 	step         time.Duration
-	pod          *pod
+	pod          *simulatedPod
 }
 
 // work is the load at a moment, in full pods.

@@ -1,0 +1,117 @@
+// Package pod says what one pod can do: which of its containers count, the CPU that it requests and can use,
+// when it is full, and how long it takes to start. CPU is in cores.
+package pod
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"iter"
+	"unique"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+const defaultContainerAnnotation = "kubectl.kubernetes.io/default-container"
+
+// ErrNoContainer is the error for a container name that a pod does not have.
+var ErrNoContainer = errors.New("the pods have no container")
+
+// Resources are a pod's CPU requests and limits. Pods of one template share their storage, as the adapter keeps every pod's.
+type Resources struct {
+	containers []unique.Handle[container]
+	// podLevel is usually unset. Its name is that of the container known to do the work, if one is.
+	podLevel unique.Handle[container]
+}
+
+// container has a limit of 0 if it has none.
+type container struct {
+	name           string
+	request, limit float64
+}
+
+// ResourcesOf reads a pod or a template. worker names the container known to do the work, and may be empty.
+func ResourcesOf(spec *corev1.PodSpec, annotations map[string]string, worker string) Resources {
+	podLevel := container{name: cmp.Or(worker, annotations[defaultContainerAnnotation])}
+	if spec.Resources != nil {
+		podLevel.request, podLevel.limit = cores(spec.Resources.Requests), cores(spec.Resources.Limits)
+	}
+	resources := Resources{podLevel: unique.Make(podLevel)}
+	for i := range spec.Containers {
+		resources.add(&spec.Containers[i])
+	}
+	for i := range spec.InitContainers {
+		// A restartable init container is a native sidecar, and the HPA counts it.
+		if restart := spec.InitContainers[i].RestartPolicy; restart != nil && *restart == corev1.ContainerRestartPolicyAlways {
+			resources.add(&spec.InitContainers[i])
+		}
+	}
+	return resources
+}
+
+func (r *Resources) add(spec *corev1.Container) {
+	one := container{name: spec.Name, request: cores(spec.Resources.Requests), limit: cores(spec.Resources.Limits)}
+	// The API server takes the limit where a template has no request.
+	one.request = cmp.Or(one.request, one.limit)
+	r.containers = append(r.containers, unique.Make(one))
+}
+
+func cores(list corev1.ResourceList) float64 { return float64(list.Cpu().MilliValue()) / 1000 }
+
+// counted yields the container named only or, if that is empty, all that keep running.
+func (r Resources) counted(only string) iter.Seq[container] {
+	return func(yield func(container) bool) {
+		for _, handle := range r.containers {
+			one := handle.Value()
+			if (only == "" || one.name == only) && !yield(one) {
+				return
+			}
+		}
+	}
+}
+
+// Request is what the HPA measures utilization against, for the container named only or the whole pod.
+// An error says why the HPA cannot, and comes with the sum of the requests that there are.
+func (r Resources) Request(only string) (float64, error) {
+	if podLevel := r.podLevel.Value(); only == "" && podLevel.request > 0 {
+		return podLevel.request, nil
+	}
+	var total float64
+	var err error
+	found := false
+	for one := range r.counted(only) {
+		found = true
+		total += one.request
+		if one.request == 0 {
+			err = fmt.Errorf("container %q has no CPU request", one.name)
+		}
+	}
+	if !found {
+		return 0, fmt.Errorf("%w named %q", ErrNoContainer, only)
+	}
+	return total, err
+}
+
+// Limit is the most CPU that load can make the counted containers use; 0 if nothing limits it.
+// Sidecars are taken to stay idle: they add to the request and not to what load can use.
+func (r Resources) Limit(only string) float64 {
+	limit := r.worker(only).limit
+	if podLevel := r.podLevel.Value().limit; podLevel > 0 && (limit == 0 || podLevel < limit) {
+		return podLevel
+	}
+	return limit
+}
+
+// worker is the container known to do the work, or else the first of those that request the most CPU.
+func (r Resources) worker(only string) container {
+	var largest container
+	for one := range r.counted(only) {
+		if one.name == r.podLevel.Value().name {
+			return one
+		}
+		if largest.name == "" || one.request > largest.request {
+			largest = one
+		}
+	}
+	return largest
+}
