@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/foresail-dev/foresail/api/v1alpha1"
+	"github.com/foresail-dev/foresail/internal/scaling/pod"
 	"github.com/foresail-dev/foresail/internal/scaling/policy"
 )
 
@@ -49,63 +50,42 @@ func (f *Fleet) Observe(workload *Workload, rules CPURules, now time.Time) (poli
 
 // readRequests averages over the Ready pods, which differ while a rollout changes the request.
 func (f *Fleet) readRequests(into *policy.Observation, rules CPURules) *policy.Problem {
-	var requests, limits, pods float64
+	var requests float64
+	var limits []float64
 	var absent *policy.Problem
-	limited := true
 	for _, one := range f.pods {
 		if into.Ready > 0 && !one.Ready() {
 			continue
 		}
-		cpu, trouble := one.resources(rules)
-		if trouble != nil && trouble.Reason == v1alpha1.ReasonContainerNotFound {
-			absent = trouble // a rollout may be renaming it
-			continue
-		} else if trouble != nil {
-			return trouble
+		request, err := one.resources.Request(rules.Container)
+		switch {
+		case errors.Is(err, pod.ErrNoContainer):
+			absent = policy.Problemf(v1alpha1.ReasonContainerNotFound, "%v", err)
+			continue // a rollout may be renaming it
+		case err == nil:
+			requests += request
+		case !rules.RequestOptional:
+			return policy.Problemf(v1alpha1.ReasonNoCPURequest, "%v; give it one, or set spec.container to a container that has one", err)
 		}
-		requests, limits, pods, limited = requests+cpu.request, limits+cpu.limit, pods+1, limited && cpu.limit > 0
+		limits = append(limits, one.resources.Limit(rules.Container, pod.Idle))
 	}
-	if pods == 0 {
+	if len(limits) == 0 {
 		return absent
 	}
-	into.CPURequest = requests / pods
-	if limited {
-		into.CPULimit = limits / pods
-	}
+	into.CPURequest, into.CPULimit = requests/float64(len(limits)), meanLimit(limits)
 	return nil
 }
 
-// resources sums the containers that count. The limit is 0 unless all have one.
-func (p *trimmedPod) resources(rules CPURules) (container, *policy.Problem) {
-	var total container
-	found, limited, unrequested := false, true, ""
-	for _, handle := range p.containers {
-		one := handle.Value()
-		if rules.Container != "" && one.name != rules.Container {
-			continue
+// meanLimit is 0, for no limit, if any pod has none.
+func meanLimit(limits []float64) float64 {
+	var total float64
+	for _, limit := range limits {
+		if limit == 0 {
+			return 0
 		}
-		found, limited = true, limited && one.limit > 0
-		total.request, total.limit = total.request+one.request, total.limit+one.limit
-		if one.request == 0 {
-			unrequested = one.name
-		}
+		total += limit
 	}
-	whole := p.whole.Value()
-	if !limited || (whole.limit > 0 && whole.limit < total.limit) {
-		total.limit = whole.limit
-	}
-	switch {
-	case !found:
-		return total, policy.Problemf(v1alpha1.ReasonContainerNotFound, "the pods have no container named %q", rules.Container)
-	case rules.Container == "" && whole.request > 0:
-		total.request = whole.request
-	case unrequested != "" && rules.RequestOptional:
-		total.request = 0
-	case unrequested != "":
-		return total, policy.Problemf(v1alpha1.ReasonNoCPURequest,
-			"container %q has no CPU request; give it one, or set spec.container to a container that has one", unrequested)
-	}
-	return total, nil
+	return total / float64(len(limits))
 }
 
 // tally is the readings of the Ready pods.
@@ -114,6 +94,8 @@ type tally struct {
 	warm, stale      int
 	warming          []float64
 	newest           time.Time
+	// limits are those of the pods that were counted, given what their sidecars use.
+	limits []float64
 }
 
 func (f *Fleet) tally(rules CPURules, now time.Time) (sum tally) {
@@ -136,6 +118,7 @@ func (f *Fleet) tally(rules CPURules, now time.Time) (sum tally) {
 		} else {
 			sum.warm, sum.warmCores = sum.warm+1, sum.warmCores+used.cores
 		}
+		sum.limits = append(sum.limits, one.resources.Limit(rules.Container, read.cores))
 		sum.bytes += used.bytes
 		if read.taken.After(sum.newest) {
 			sum.newest = read.taken
@@ -169,6 +152,7 @@ func (f *Fleet) readCPU(into *policy.Observation, rules CPURules) *policy.Proble
 		}
 	}
 	into.CPU, into.CPUPods, into.CPUTime = &cores, pods, sum.newest
+	into.CPULimit = meanLimit(sum.limits)
 	if sum.bytes > 0 {
 		into.Memory = &sum.bytes
 	}

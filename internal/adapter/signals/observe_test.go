@@ -127,7 +127,7 @@ func TestRequestsAreCountedAsTheHPACountsThem(t *testing.T) {
 		rules                 CPURules
 		cores, request, limit float64
 	}{
-		"the whole pod":     {using("500m", proxy, limited), CPURules{}, 0.75, 1.5, 0},
+		"the whole pod":     {using("500m", proxy, limited), CPURules{}, 0.75, 1.5, 2.25},
 		"one container":     {using("500m", bare, limited), CPURules{Container: "app"}, 0.5, 1, 2},
 		"a native sidecar":  {using("500m", proxy, asSidecar), CPURules{}, 0.75, 1.5, 0},
 		"pod-level":         {using("500m", bare, podLevel), CPURules{}, 0.75, 3, 4},
@@ -138,6 +138,38 @@ func TestRequestsAreCountedAsTheHPACountsThem(t *testing.T) {
 		got, problem := fleet.Observe(fleet.workload, c.rules, now)
 		if problem != nil || *got.CPU != c.cores || got.CPURequest != c.request || got.CPULimit != c.limit {
 			t.Errorf("%s: got %+v, %v", name, got, problem)
+		}
+	}
+}
+
+func TestTheLimitIsTheWorkersPlusWhatSidecarsUse(t *testing.T) {
+	limits := func(app, sidecar string) change {
+		return func(p *measuredPod) {
+			p.Spec.Containers[0].Resources.Limits, p.Spec.Containers[1].Resources.Limits = cpuOf(app), cpuOf(sidecar)
+		}
+	}
+	annotated := func(p *measuredPod) {
+		p.Annotations = map[string]string{"kubectl.kubernetes.io/default-container": "app"}
+	}
+	podLevel := func(p *measuredPod) { p.Spec.Resources = &corev1.ResourceRequirements{Limits: cpuOf("1100m")} }
+	for name, c := range map[string]struct {
+		pod  *measuredPod
+		want float64
+	}{
+		"an idle sidecar":                  {using("1", withContainer("proxy", "100m", "20m"), limits("1", "2")), 1.02},
+		"a sidecar at its limit, at night": {using("10m", withContainer("logs", "50m", "50m"), limits("1", "50m")), 1.05},
+		"a worker that requests less":      {using("3", withContainer("proxy", "2", "100m"), limits("3", "8")), 3.1},
+		"a worker that is named":           {using("1", withContainer("proxy", "2", "100m"), limits("1", "8"), annotated), 1.1},
+		"a lower limit on the pod":         {using("500m", withContainer("proxy", "100m", "300m"), limits("1", "1"), podLevel), 1.1},
+		"an unlimited worker":              {using("1", withContainer("proxy", "100m", "20m"), limits("0", "2")), 0},
+	} {
+		// A pod with no reading must not thin out the sidecars' share.
+		unread := *c.pod
+		unread.metrics.Containers = nil
+		fleet := fleetOf(c.pod, &unread)
+		got, problem := fleet.Observe(fleet.workload, usualRules, now)
+		if problem != nil || math.Abs(got.CPULimit-c.want) > 1e-9 {
+			t.Errorf("%s: the limit is %v, want %v; %v", name, got.CPULimit, c.want, problem)
 		}
 	}
 }

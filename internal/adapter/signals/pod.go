@@ -10,21 +10,13 @@ import (
 	"github.com/foresail-dev/foresail/internal/scaling/pod"
 )
 
-// trimmedPod is what is kept of every pod in the cluster. Pods of one template share their labels' and containers' storage.
+// trimmedPod is what is kept of every pod in the cluster. Pods of one template share their labels' storage.
 type trimmedPod struct {
 	pod.Start
-	labels     podLabels
-	containers []unique.Handle[container]
-	// whole holds the pod-level resources, which are usually unset.
-	whole unique.Handle[container]
+	labels    podLabels
+	resources pod.Resources
 	// active is false for a pod that is stopping or has finished.
 	active bool
-}
-
-// container gives CPU in cores; 0 is unset.
-type container struct {
-	name           string
-	request, limit float64
 }
 
 func trimPod(full *corev1.Pod) *trimmedPod {
@@ -39,27 +31,8 @@ func trimPod(full *corev1.Pod) *trimmedPod {
 	for key, value := range full.Labels {
 		trimmed.labels = append(trimmed.labels, unique.Make(label{key, value}))
 	}
-	trimmed.readResources(&full.Spec)
+	trimmed.resources = pod.ResourcesOf(&full.Spec, full.Annotations, "")
 	return trimmed
-}
-
-func (p *trimmedPod) readResources(spec *corev1.PodSpec) {
-	of := func(name string, resources *corev1.ResourceRequirements) unique.Handle[container] {
-		if resources == nil {
-			return unique.Make(container{name: name})
-		}
-		return unique.Make(container{name, float64(resources.Requests.Cpu().MilliValue()) / 1000, float64(resources.Limits.Cpu().MilliValue()) / 1000})
-	}
-	p.whole = of("", spec.Resources)
-	for i := range spec.Containers {
-		p.containers = append(p.containers, of(spec.Containers[i].Name, &spec.Containers[i].Resources))
-	}
-	for i := range spec.InitContainers {
-		// A restartable init container is a sidecar, and the HPA counts it.
-		if sidecar := &spec.InitContainers[i]; sidecar.RestartPolicy != nil && *sidecar.RestartPolicy == corev1.ContainerRestartPolicyAlways {
-			p.containers = append(p.containers, of(sidecar.Name, &sidecar.Resources))
-		}
-	}
 }
 
 type label struct{ key, value string }

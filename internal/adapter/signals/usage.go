@@ -124,19 +124,29 @@ func readingOf(metrics *metricsv1beta1.PodMetrics) *reading {
 	return result
 }
 
+func (r *reading) container(name string) (containerUsage, bool) {
+	for _, one := range r.containers {
+		if one.name == name {
+			return one, true
+		}
+	}
+	return containerUsage{}, false
+}
+
+func (r *reading) cores(name string) float64 {
+	used, _ := r.container(name)
+	return used.cores
+}
+
 // usage sums the containers that count. It fails if any has no reading, since part of a pod would understate the load.
 func (r *reading) usage(of *trimmedPod, only string) (total containerUsage, complete bool) {
-	for _, handle := range of.containers {
-		name := handle.Value().name
-		if only != "" && name != only {
-			continue
-		}
-		at := slices.IndexFunc(r.containers, func(c containerUsage) bool { return c.name == name })
-		if at < 0 {
+	for name := range of.resources.Names(only) {
+		used, found := r.container(name)
+		if !found {
 			return containerUsage{}, false
 		}
-		total.cores += r.containers[at].cores
-		total.bytes += r.containers[at].bytes
+		total.cores += used.cores
+		total.bytes += used.bytes
 		complete = true
 	}
 	return total, complete

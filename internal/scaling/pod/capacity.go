@@ -15,7 +15,7 @@ func CapacityOf(template *corev1.PodTemplateSpec, only, worker string) (Capacity
 	}
 	resources := ResourcesOf(&template.Spec, template.Annotations, worker)
 	request, err := resources.Request(only)
-	return Capacity{Request: request, Limit: resources.Limit(only)}, err
+	return Capacity{Request: request, Limit: resources.Limit(only, Idle)}, err
 }
 
 // ReachPercent is the utilization of a saturated pod; 0 if it is unlimited or unknown.

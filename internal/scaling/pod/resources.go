@@ -58,7 +58,6 @@ func (r *Resources) add(spec *corev1.Container) {
 
 func cores(list corev1.ResourceList) float64 { return float64(list.Cpu().MilliValue()) / 1000 }
 
-// counted yields the container named only or, if that is empty, all that keep running.
 func (r Resources) counted(only string) iter.Seq[container] {
 	return func(yield func(container) bool) {
 		for _, handle := range r.containers {
@@ -92,19 +91,44 @@ func (r Resources) Request(only string) (float64, error) {
 	return total, err
 }
 
+// Names yields the containers that count: the one named only or, if that is empty, all that keep running.
+func (r Resources) Names(only string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for one := range r.counted(only) {
+			if !yield(one.name) {
+				return
+			}
+		}
+	}
+}
+
+// Usage gives the cores that a container is measured to use.
+type Usage func(container string) float64
+
+// Idle stands in where there is no reading. Sidecars then add to the request, and not to what load can use.
+func Idle(string) float64 { return 0 }
+
 // Limit is the most CPU that load can make the counted containers use; 0 if nothing limits it.
-// Sidecars are taken to stay idle: they add to the request and not to what load can use.
-func (r Resources) Limit(only string) float64 {
-	limit := r.worker(only).limit
-	if podLevel := r.podLevel.Value().limit; podLevel > 0 && (limit == 0 || podLevel < limit) {
+// It is the working container's limit plus what the others use, since their spare CPU cannot serve its load.
+func (r Resources) Limit(only string, used Usage) float64 {
+	podLevel, worker := r.podLevel.Value().limit, r.worker(only, used)
+	if worker.limit == 0 {
 		return podLevel
 	}
-	return limit
+	limit := worker.limit
+	for one := range r.counted(only) {
+		if one.name != worker.name {
+			limit += used(one.name)
+		}
+	}
+	return min(limit, cmp.Or(podLevel, limit))
 }
 
 // worker is the container known to do the work, or else the first of those that request the most CPU.
-func (r Resources) worker(only string) container {
-	var largest container
+// That guess yields to a container that uses more than the guess uses or requests. Merely using the most is
+// not enough: at night, a log shipper at its small limit would make an idle pod look saturated.
+func (r Resources) worker(only string, used Usage) container {
+	var largest, busiest container
 	for one := range r.counted(only) {
 		if one.name == r.podLevel.Value().name {
 			return one
@@ -112,6 +136,12 @@ func (r Resources) worker(only string) container {
 		if largest.name == "" || one.request > largest.request {
 			largest = one
 		}
+		if busiest.name == "" || used(one.name) > used(busiest.name) {
+			busiest = one
+		}
+	}
+	if used(busiest.name) > max(used(largest.name), largest.request) {
+		return busiest
 	}
 	return largest
 }
