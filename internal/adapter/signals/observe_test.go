@@ -25,6 +25,9 @@ var (
 )
 
 func cpuOf(amount string) corev1.ResourceList {
+	if amount == "" {
+		return nil
+	}
 	return corev1.ResourceList{corev1.ResourceCPU: resource.MustParse(amount)}
 }
 
@@ -121,7 +124,7 @@ func TestRequestsAreCountedAsTheHPACountsThem(t *testing.T) {
 	podLevel := func(p *measuredPod) {
 		p.Spec.Resources = &corev1.ResourceRequirements{Requests: cpuOf("3"), Limits: cpuOf("4")}
 	}
-	proxy, bare := withContainer("proxy", "500m", "250m"), withContainer("proxy", "0", "250m")
+	proxy, bare := withContainer("proxy", "500m", "250m"), withContainer("proxy", "", "250m")
 	for name, c := range map[string]struct {
 		pod                   *measuredPod
 		rules                 CPURules
@@ -130,6 +133,7 @@ func TestRequestsAreCountedAsTheHPACountsThem(t *testing.T) {
 		"the whole pod":     {using("500m", proxy, limited), CPURules{}, 0.75, 1.5, 2.25},
 		"one container":     {using("500m", bare, limited), CPURules{Container: "app"}, 0.5, 1, 2},
 		"a native sidecar":  {using("500m", proxy, asSidecar), CPURules{}, 0.75, 1.5, 0},
+		"a request of 0":    {using("500m", withContainer("proxy", "0", "250m")), CPURules{}, 0.75, 1, 0},
 		"pod-level":         {using("500m", bare, podLevel), CPURules{}, 0.75, 3, 4},
 		"a target in cores": {using("500m", bare), CPURules{RequestOptional: true}, 0.75, 0, 0},
 	} {
@@ -183,7 +187,7 @@ func TestMissingCPUIsNotZero(t *testing.T) {
 	}{
 		v1alpha1.ReasonNoReadings:         {fleetOf(using("1", starting)), ""},
 		v1alpha1.ReasonStaleReadings:      {fleetOf(using("1", late)), ""},
-		v1alpha1.ReasonNoCPURequest:       {fleetOf(using("1", withContainer("proxy", "0", "1"))), ""},
+		v1alpha1.ReasonNoCPURequest:       {fleetOf(using("1", withContainer("proxy", "", "1"))), ""},
 		v1alpha1.ReasonContainerNotFound:  {fleetOf(using("1")), "server"},
 		v1alpha1.ReasonMetricsUnavailable: {down, ""},
 	} {

@@ -40,6 +40,8 @@ func TestCapacityOfATemplate(t *testing.T) {
 		"a limit alone":     {spec: "containers: [{name: app, resources: {limits: {cpu: 3}}}]", want: Capacity{3, 3}},
 		"pod-level":         {spec: "resources: {requests: {cpu: 2}, limits: {cpu: 3}}, containers: [{name: app}]", want: Capacity{2, 3}},
 		"no request":        {spec: "containers: [{name: log}," + app + "]", want: Capacity{1, 2}, fault: `container "log" has no CPU request`},
+		"a request of 0":    {spec: "containers: [{name: log, resources: {requests: {cpu: 0}, limits: {cpu: 5}}}," + app + "]", want: Capacity{1, 2}},
+		"0 in all":          {spec: "containers: [{name: app, resources: {requests: {cpu: 0}}}]", fault: `container "app" has a CPU request of 0`},
 		"no such container": {spec: "containers: [" + app + "]", only: "web", fault: `the pods have no container named "web"`},
 	} {
 		got, err := CapacityOf(templateOf(t, c.spec), c.only, c.worker)

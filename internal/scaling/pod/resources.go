@@ -28,6 +28,8 @@ type Resources struct {
 type container struct {
 	name           string
 	request, limit float64
+	// requested tells a request of 0, which the HPA accepts, from none.
+	requested bool
 }
 
 // ResourcesOf reads a pod or a template. worker names the container known to do the work, and may be empty.
@@ -51,10 +53,16 @@ func ResourcesOf(spec *corev1.PodSpec, annotations map[string]string, worker str
 
 func (r *Resources) add(spec *corev1.Container) {
 	one := container{name: spec.Name, request: cores(spec.Resources.Requests), limit: cores(spec.Resources.Limits)}
-	// The API server takes the limit where a template has no request.
-	one.request = cmp.Or(one.request, one.limit)
+	one.requested = statesCPU(spec.Resources.Requests)
+	if !one.requested {
+		// The API server takes the limit where a template has no request.
+		one.request, one.requested = one.limit, statesCPU(spec.Resources.Limits)
+	}
 	r.containers = append(r.containers, unique.Make(one))
 }
+
+// statesCPU is true for "0". An absent or null quantity has no format.
+func statesCPU(list corev1.ResourceList) bool { return list[corev1.ResourceCPU].Format != "" }
 
 func cores(list corev1.ResourceList) float64 { return float64(list.Cpu().MilliValue()) / 1000 }
 
@@ -77,16 +85,19 @@ func (r Resources) Request(only string) (float64, error) {
 	}
 	var total float64
 	var err error
-	found := false
+	first := ""
 	for one := range r.counted(only) {
-		found = true
+		first = cmp.Or(first, one.name)
 		total += one.request
-		if one.request == 0 {
+		if !one.requested {
 			err = fmt.Errorf("container %q has no CPU request", one.name)
 		}
 	}
-	if !found {
+	if first == "" {
 		return 0, fmt.Errorf("%w named %q", ErrNoContainer, only)
+	}
+	if err == nil && total == 0 {
+		err = fmt.Errorf("container %q has a CPU request of 0", first)
 	}
 	return total, err
 }
