@@ -213,7 +213,7 @@ func (a *adoption) moveGuard(original *autoscalingv2.HorizontalPodAutoscalerSpec
 	autoscaler := a.entry.HPAObject.Edit()
 	before := manifest.JSON(autoscaler)
 	upgrade(autoscaler, &a.entry.HPA.Spec)
-	saved.Guard = targetOf(chosen.raised)
+	saved.Guard = chosen.raised.MetricTarget()
 	setTarget(manifest.Get(autoscaler, "spec", "metrics").Content[at], nodeOf(saved.Guard))
 	saved.writeTo(autoscaler)
 	if !bytes.Equal(before, manifest.JSON(autoscaler)) {

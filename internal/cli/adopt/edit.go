@@ -13,6 +13,7 @@ import (
 	"github.com/foresail-dev/foresail/api/v1alpha1"
 	"github.com/foresail-dev/foresail/internal/cli/manifest"
 	"github.com/foresail-dev/foresail/internal/scaling/hpa"
+	"github.com/foresail-dev/foresail/internal/scaling/pod"
 )
 
 const windowKey = "stabilizationWindowSeconds"
@@ -29,11 +30,11 @@ func takeOver(autoscaler *yaml.Node, original *autoscalingv2.HorizontalPodAutosc
 	saved.Metrics, saved.Behavior = manifest.JSON(manifest.Get(spec, "metrics")), manifest.JSON(manifest.Get(spec, "behavior"))
 
 	if len(original.Metrics) == 0 {
-		manifest.Set(spec, "metrics", nodeOf([]autoscalingv2.MetricSpec{cpuMetric(chosen.old)}))
+		manifest.Set(spec, "metrics", nodeOf([]autoscalingv2.MetricSpec{chosen.old.Metric()}))
 	}
 	metrics := manifest.Get(spec, "metrics")
 	if chosen != nil {
-		saved.Guard = targetOf(chosen.raised)
+		saved.Guard = chosen.raised.MetricTarget()
 		setTarget(metrics.Content[max(0, cpuIndex(original.Metrics))], nodeOf(saved.Guard))
 	}
 	metrics.Content = slices.Insert(metrics.Content, 0, nodeOf(policyMetric(saved.Policy, saved.Relay)))
@@ -56,17 +57,8 @@ func policyMetric(policy, relay string) autoscalingv2.MetricSpec {
 	}
 }
 
-// zeroesWindow is true where CPU is the sole metric and the user chose no window. Other metrics still need their damping.
 func zeroesWindow(original *autoscalingv2.HorizontalPodAutoscalerSpec) bool {
-	_, hasCPU := hpa.CPUTargetOf(original)
-	return hasCPU && len(original.Metrics) <= 1 && windowOf(original) == nil
-}
-
-func windowOf(spec *autoscalingv2.HorizontalPodAutoscalerSpec) *int32 {
-	if spec.Behavior == nil || spec.Behavior.ScaleDown == nil {
-		return nil
-	}
-	return spec.Behavior.ScaleDown.StabilizationWindowSeconds
+	return hpa.Adopt(original, pod.Capacity{}).ZeroesWindow
 }
 
 func targetNode(cpuMetric *yaml.Node) *yaml.Node {

@@ -8,7 +8,6 @@ import (
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/foresail-dev/foresail/internal/scaling/hpa"
 	"github.com/foresail-dev/foresail/internal/scaling/pod"
@@ -33,39 +32,25 @@ func chooseGuard(original *autoscalingv2.HorizontalPodAutoscalerSpec, template *
 	case !hasCPU:
 		return nil, nil
 	}
-	chosen := &guard{old: old, raised: hpa.CPUTarget{Container: old.Container}, podKnown: template != nil && len(template.Spec.Containers) > 0}
+	chosen := &guard{old: old, podKnown: template != nil && len(template.Spec.Containers) > 0}
 	chosen.capacity, chosen.fault = pod.CapacityOf(template, old.Container, busy)
 	oldPercent := int(math.Round(100 * old.Share(chosen.capacity.Request)))
-	reach := chosen.capacity.ReachPercent()
 	switch {
 	case percent > 0 && percent < oldPercent:
 		return nil, fmt.Errorf("--guard %d is under its CPU target of %d%%, so it would add pods and never save any", percent, oldPercent)
 	case percent > 0:
-		chosen.raised.Percent = percent
-	case old.Percent > 0:
-		chosen.raised.Percent = hpa.GuardPercent(old.Percent, reach)
-	case chosen.capacity.Request > 0:
-		chosen.raised.Cores = max(old.Cores, float64(hpa.GuardPercent(oldPercent, reach))/100*chosen.capacity.Request)
+		chosen.raised = hpa.CPUTarget{Container: old.Container, Percent: percent}
 	default:
-		// With no request to measure by, the old target stands in for one.
-		chosen.raised.Cores = float64(hpa.GuardPercent(100, 0)) / 100 * old.Cores
+		chosen.raised = hpa.GuardFor(old, chosen.capacity)
 	}
 	return chosen, nil
-}
-
-func targetOf(cpu hpa.CPUTarget) *autoscalingv2.MetricTarget {
-	if cpu.Percent > 0 {
-		return &autoscalingv2.MetricTarget{Type: autoscalingv2.UtilizationMetricType, AverageUtilization: new(int32(cpu.Percent))}
-	}
-	millicores := max(1, int64(math.Round(1000*cpu.Cores)))
-	return &autoscalingv2.MetricTarget{Type: autoscalingv2.AverageValueMetricType, AverageValue: resource.NewMilliQuantity(millicores, resource.DecimalSI)}
 }
 
 func describeCPU(cpu hpa.CPUTarget) string {
 	if cpu.Percent > 0 {
 		return fmt.Sprintf("%d%%", cpu.Percent)
 	}
-	return targetOf(cpu).AverageValue.String()
+	return cpu.MetricTarget().AverageValue.String()
 }
 
 // cpuIndex is the place of the first CPU metric, or -1.
@@ -74,11 +59,4 @@ func cpuIndex(metrics []autoscalingv2.MetricSpec) int {
 		_, isCPU := hpa.AsCPU(&metric)
 		return isCPU
 	})
-}
-
-func cpuMetric(cpu hpa.CPUTarget) autoscalingv2.MetricSpec {
-	return autoscalingv2.MetricSpec{
-		Type:     autoscalingv2.ResourceMetricSourceType,
-		Resource: &autoscalingv2.ResourceMetricSource{Name: corev1.ResourceCPU, Target: *targetOf(cpu)},
-	}
 }

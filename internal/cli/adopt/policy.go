@@ -12,6 +12,7 @@ import (
 	"github.com/foresail-dev/foresail/api/v1alpha1"
 	"github.com/foresail-dev/foresail/internal/cli/manifest"
 	"github.com/foresail-dev/foresail/internal/scaling/hpa"
+	"github.com/foresail-dev/foresail/internal/scaling/pod"
 )
 
 // policyNameFor shortens a name that is too long for a label value, and keeps it distinct.
@@ -41,23 +42,13 @@ func newPolicy(name string, autoscaler *autoscalingv2.HorizontalPodAutoscaler, b
 
 // baselineOf describes an HPA that has not been adopted.
 func baselineOf(original *autoscalingv2.HorizontalPodAutoscalerSpec) *v1alpha1.Baseline {
-	baseline := &v1alpha1.Baseline{ScaleDownSeconds: new(int32(hpa.RulesOf(original).Down.Window.Seconds()))}
-	if cpu, hasCPU := hpa.CPUTargetOf(original); hasCPU {
-		target := targetOf(cpu)
+	planned := hpa.Adopt(original, pod.Capacity{})
+	baseline := &v1alpha1.Baseline{ScaleDownSeconds: new(int32(planned.BaselineRules.Down.Window.Seconds()))}
+	if planned.Baseline != (hpa.CPUTarget{}) {
+		target := planned.Baseline.MetricTarget()
 		baseline.CPUUtilization, baseline.CPUAverageValue = target.AverageUtilization, target.AverageValue
 	}
 	return baseline
-}
-
-func baselineCPU(baseline *v1alpha1.Baseline) (hpa.CPUTarget, bool) {
-	var cpu hpa.CPUTarget
-	switch {
-	case baseline.CPUUtilization != nil:
-		cpu.Percent = int(*baseline.CPUUtilization)
-	case baseline.CPUAverageValue != nil:
-		cpu.Cores = baseline.CPUAverageValue.AsApproximateFloat64()
-	}
-	return cpu, cpu.Percent > 0 || cpu.Cores > 0
 }
 
 // placePolicy adds a policy to the HPA's file or, if one is there, gives that its baseline and relay.

@@ -66,7 +66,7 @@ func restoreMetrics(spec *yaml.Node, current, original *autoscalingv2.Horizontal
 	if !hadCPU {
 		return
 	}
-	oldAt, oldMetric := max(0, cpuIndex(original.Metrics)), nodeOf(cpuMetric(old))
+	oldAt, oldMetric := max(0, cpuIndex(original.Metrics)), nodeOf(old.Metric())
 	if len(original.Metrics) > 0 {
 		oldMetric = nodeOf(saved.Metrics).Content[oldAt]
 	}
@@ -97,7 +97,7 @@ func guardIndex(metrics []autoscalingv2.MetricSpec, old hpa.CPUTarget) int {
 
 // restoreWindow removes the window, and with it the rest of behavior if that is only what the API server filled in.
 func (c *Change) restoreWindow(spec *yaml.Node, current *autoscalingv2.HorizontalPodAutoscalerSpec, saved *record) {
-	switch window := windowOf(current); {
+	switch window := hpa.ChosenWindow(current); {
 	case window == nil:
 		return
 	case *window != 0:
@@ -131,15 +131,15 @@ func (c *Change) inferRecord(current *autoscalingv2.HorizontalPodAutoscalerSpec,
 	if policy != nil && policy.Spec.Baseline != nil {
 		baseline = *policy.Spec.Baseline
 	}
-	window := windowOf(current)
+	window := hpa.ChosenWindow(current)
 	inferred.ZeroedWindow = window != nil && *window == 0 && (baseline.ScaleDownSeconds == nil || *baseline.ScaleDownSeconds > 0)
 	metrics := slices.DeleteFunc(current.DeepCopy().Metrics, inferred.isOurs)
-	old, stated := baselineCPU(&baseline)
+	old, stated := hpa.StatedTarget(&baseline)
 	switch at := cpuIndex(metrics); {
 	case stated && at >= 0:
-		*manifest.TargetOf(&metrics[at]) = *targetOf(old)
+		*manifest.TargetOf(&metrics[at]) = *old.MetricTarget()
 	case stated && len(metrics) == 0:
-		metrics = append(metrics, cpuMetric(old))
+		metrics = append(metrics, old.Metric())
 	}
 	if len(metrics) > 0 {
 		inferred.Metrics = manifest.JSON(nodeOf(metrics))

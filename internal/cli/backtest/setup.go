@@ -8,7 +8,6 @@ import (
 	"time"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/foresail-dev/foresail/api/v1alpha1"
 	"github.com/foresail-dev/foresail/internal/cli/cluster"
@@ -78,7 +77,7 @@ func (s *setup) chooseHPA() error {
 		s.autoscaler = &autoscalingv2.HorizontalPodAutoscaler{Spec: autoscalingv2.HorizontalPodAutoscalerSpec{
 			MinReplicas: new(int32(min(defaultMinReplicas, cmp.Or(options.MaxReplicas, defaultMinReplicas)))),
 			MaxReplicas: int32(max(defaultMaxReplicas, options.MinReplicas)),
-			Metrics:     []autoscalingv2.MetricSpec{cpuMetric(defaultCPUTarget)},
+			Metrics:     []autoscalingv2.MetricSpec{hpa.CPUTarget{Percent: defaultCPUTarget}.Metric()},
 		}}
 	}
 	spec := &s.autoscaler.Spec
@@ -93,12 +92,6 @@ func (s *setup) chooseHPA() error {
 		return fmt.Errorf("maxReplicas is %d, under the minReplicas of %d; see --min-replicas and --max-replicas", rules.Max, rules.Min)
 	}
 	return nil
-}
-
-func cpuMetric(percent int) autoscalingv2.MetricSpec {
-	return autoscalingv2.MetricSpec{Type: autoscalingv2.ResourceMetricSourceType, Resource: &autoscalingv2.ResourceMetricSource{
-		Name: corev1.ResourceCPU, Target: autoscalingv2.MetricTarget{Type: autoscalingv2.UtilizationMetricType, AverageUtilization: new(int32(percent))},
-	}}
 }
 
 func (s *setup) choosePolicy() (*v1alpha1.ScalingPolicy, error) {
@@ -187,7 +180,7 @@ func (s *setup) settle(highestSeen float64) {
 	case s.options.Guard > 0:
 		s.settings.Guard = hpa.CPUTarget{Percent: s.options.Guard}
 	case !s.adopted:
-		s.settings.Guard = hpa.CPUTarget{Percent: hpa.GuardPercent(percentOf(s.target()), 100*s.pod.limit/s.pod.request)}
+		s.settings.Guard = hpa.GuardFor(hpa.CPUTarget{Percent: percentOf(s.target())}, pod.Capacity{Request: s.pod.request, Limit: s.pod.limit})
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/foresail-dev/foresail/api/v1alpha1"
@@ -29,6 +30,23 @@ func (t CPUTarget) Share(request float64) float64 {
 	return float64(t.Percent) / 100
 }
 
+// MetricTarget is the target as an HPA states it.
+func (t CPUTarget) MetricTarget() *autoscalingv2.MetricTarget {
+	if t.Percent > 0 {
+		return &autoscalingv2.MetricTarget{Type: autoscalingv2.UtilizationMetricType, AverageUtilization: new(int32(t.Percent))}
+	}
+	millicores := max(1, int64(math.Round(1000*t.Cores)))
+	return &autoscalingv2.MetricTarget{Type: autoscalingv2.AverageValueMetricType, AverageValue: resource.NewMilliQuantity(millicores, resource.DecimalSI)}
+}
+
+// Metric is a metric on the whole pod's CPU, with this target.
+func (t CPUTarget) Metric() autoscalingv2.MetricSpec {
+	return autoscalingv2.MetricSpec{
+		Type:     autoscalingv2.ResourceMetricSourceType,
+		Resource: &autoscalingv2.ResourceMetricSource{Name: corev1.ResourceCPU, Target: *t.MetricTarget()},
+	}
+}
+
 // CPUTargetOf finds the first CPU metric of spec.
 func CPUTargetOf(spec *autoscalingv2.HorizontalPodAutoscalerSpec) (CPUTarget, bool) {
 	if len(spec.Metrics) == 0 {
@@ -42,23 +60,34 @@ func CPUTargetOf(spec *autoscalingv2.HorizontalPodAutoscalerSpec) (CPUTarget, bo
 	return CPUTarget{}, false
 }
 
+// StatedTarget is the CPU target that a policy's baseline gives, if it gives one. baseline may be nil.
+func StatedTarget(baseline *v1alpha1.Baseline) (CPUTarget, bool) {
+	if baseline == nil {
+		return CPUTarget{}, false
+	}
+	return targetOf("", baseline.CPUUtilization, baseline.CPUAverageValue)
+}
+
 // AsCPU reads a metric if it is a CPU one.
 func AsCPU(metric *autoscalingv2.MetricSpec) (CPUTarget, bool) {
-	var found CPUTarget
-	var target autoscalingv2.MetricTarget
-	switch {
-	case metric.Resource != nil && metric.Resource.Name == corev1.ResourceCPU:
-		target = metric.Resource.Target
-	case metric.ContainerResource != nil && metric.ContainerResource.Name == corev1.ResourceCPU:
-		target, found.Container = metric.ContainerResource.Target, metric.ContainerResource.Container
+	if whole := metric.Resource; whole != nil && whole.Name == corev1.ResourceCPU {
+		return targetOf("", whole.Target.AverageUtilization, whole.Target.AverageValue)
 	}
-	switch {
-	case target.AverageUtilization != nil:
-		found.Percent = int(*target.AverageUtilization)
-	case target.AverageValue != nil:
-		found.Cores = target.AverageValue.AsApproximateFloat64()
+	if one := metric.ContainerResource; one != nil && one.Name == corev1.ResourceCPU {
+		return targetOf(one.Container, one.Target.AverageUtilization, one.Target.AverageValue)
 	}
-	return found, found.Percent > 0 || found.Cores > 0
+	return CPUTarget{}, false
+}
+
+func targetOf(container string, percent *int32, cores *resource.Quantity) (CPUTarget, bool) {
+	target := CPUTarget{Container: container}
+	switch {
+	case percent != nil:
+		target.Percent = int(*percent)
+	case cores != nil:
+		target.Cores = cores.AsApproximateFloat64()
+	}
+	return target, target.Percent > 0 || target.Cores > 0
 }
 
 // PolicyRead names the ScalingPolicy whose desired-replicas a metric reads, if it reads that metric.
@@ -85,21 +114,4 @@ func MetricFor(spec *autoscalingv2.HorizontalPodAutoscalerSpec, policy *v1alpha1
 		}
 	}
 	return nil
-}
-
-const (
-	// guardShare keeps a guard more than the HPA's tolerance under what a pod can reach, or it could never fire.
-	guardShare = 0.88
-	// guardRaise leaves room for savings where the old target was already high.
-	guardRaise = 1.25
-)
-
-// GuardPercent is the CPU target that an adopted HPA keeps as a guard. reachPercent is the
-// utilization that the CPU limits let a pod reach, or 0 if it is unlimited or unknown.
-func GuardPercent(oldPercent int, reachPercent float64) int {
-	guard := max(100*guardShare, guardRaise*float64(oldPercent))
-	if reachPercent > 0 {
-		guard = min(guard, guardShare*reachPercent)
-	}
-	return max(oldPercent, int(math.Floor(guard+1e-9)))
 }

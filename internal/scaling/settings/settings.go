@@ -15,6 +15,7 @@ import (
 	"github.com/foresail-dev/foresail/api/v1alpha1"
 	"github.com/foresail-dev/foresail/internal/scaling/algorithm"
 	"github.com/foresail-dev/foresail/internal/scaling/hpa"
+	"github.com/foresail-dev/foresail/internal/scaling/pod"
 	"github.com/foresail-dev/foresail/internal/scaling/policy"
 )
 
@@ -206,11 +207,9 @@ func (s *Settings) readCPU(stated *v1alpha1.Baseline, spec *autoscalingv2.Horizo
 	if stated != nil && stated.ScaleDownSeconds != nil {
 		s.BaselineRules.Down.Window = seconds(*stated.ScaleDownSeconds)
 	}
-	switch {
-	case stated != nil && stated.CPUUtilization != nil:
-		s.Baseline = hpa.CPUTarget{Percent: int(*stated.CPUUtilization)}
-	case stated != nil && stated.CPUAverageValue != nil:
-		s.Baseline = hpa.CPUTarget{Cores: stated.CPUAverageValue.AsApproximateFloat64()}
+	switch target, isStated := hpa.StatedTarget(stated); {
+	case isStated:
+		s.Baseline = target
 	case live || !hasCPU:
 		s.Baseline = hpa.CPUTarget{Percent: AssumedCPUPercent}
 		if current.Percent > 0 {
@@ -221,24 +220,21 @@ func (s *Settings) readCPU(stated *v1alpha1.Baseline, spec *autoscalingv2.Horizo
 	}
 	switch {
 	case !live:
-		s.assumeAdoption(spec)
+		adoption := hpa.Adopt(spec, unseenPod(current))
+		s.Rules, s.Guard = adoption.Rules, adoption.Guard
 	case current.Percent > 0 && current.Percent < leastGuardPercent && float64(current.Percent) < leastGuardRoom*float64(max(s.Baseline.Percent, AssumedCPUPercent)):
 		s.notice("CPUTargetTooLow", fmt.Sprintf(
 			"the HPA takes its largest proposal, so its CPU target of %d%%, not Foresail, will set the replicas; raise it to a guard of %d%%",
-			current.Percent, hpa.GuardPercent(s.Baseline.Percent, 0)))
+			current.Percent, hpa.GuardFor(hpa.CPUTarget{Percent: max(1, s.Baseline.Percent)}, pod.Capacity{}).Percent))
 	}
 }
 
-// assumeAdoption gives a Shadow policy the HPA that it would have once Live.
-func (s *Settings) assumeAdoption(spec *autoscalingv2.HorizontalPodAutoscalerSpec) {
-	if s.Guard.Percent > 0 {
-		s.Guard.Percent = hpa.GuardPercent(s.Guard.Percent, 100)
+// unseenPod stands in for the pods, which a policy and its HPA do not describe.
+func unseenPod(target hpa.CPUTarget) pod.Capacity {
+	if target.Percent == 0 {
+		return pod.Capacity{}
 	}
-	s.Guard.Cores *= float64(hpa.GuardPercent(100, 0)) / 100
-	choseWindow := spec.Behavior != nil && spec.Behavior.ScaleDown != nil && spec.Behavior.ScaleDown.StabilizationWindowSeconds != nil
-	if s.HasCPUMetric() && len(spec.Metrics) <= 1 && !choseWindow {
-		s.Rules.Legacy, s.Rules.Down.Window = false, 0
-	}
+	return pod.Capacity{Request: 1, Limit: 1}
 }
 
 func (s *Settings) notice(reason, message string) {

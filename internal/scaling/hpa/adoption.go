@@ -1,0 +1,73 @@
+package hpa
+
+import (
+	"math"
+
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+
+	"github.com/foresail-dev/foresail/internal/scaling/pod"
+)
+
+const (
+	// guardShare keeps a guard more than the HPA's tolerance under what a pod can reach, or it could never fire.
+	guardShare = 0.88
+	// guardRaise leaves room for savings where the old target was already high.
+	guardRaise = 1.25
+)
+
+// Adoption is an HPA before and after it is handed to Foresail. Both targets are zero if it has no CPU metric.
+type Adoption struct {
+	BaselineRules, Rules Rules
+	Baseline, Guard      CPUTarget
+	// ZeroesWindow is true where CPU is the sole metric and the user chose no scale-down window. Other metrics still need their damping.
+	ZeroesWindow bool
+}
+
+// Adopt says what adoption would set on an HPA that does not yet read Foresail, and whose pods have this capacity.
+func Adopt(spec *autoscalingv2.HorizontalPodAutoscalerSpec, capacity pod.Capacity) Adoption {
+	rules := RulesOf(spec)
+	adoption := Adoption{BaselineRules: rules, Rules: rules}
+	baseline, hasCPU := CPUTargetOf(spec)
+	if !hasCPU {
+		return adoption
+	}
+	adoption.Baseline, adoption.Guard = baseline, GuardFor(baseline, capacity)
+	if len(spec.Metrics) <= 1 && ChosenWindow(spec) == nil {
+		adoption.ZeroesWindow = true
+		adoption.Rules.Legacy, adoption.Rules.Down.Window = false, 0
+	}
+	return adoption
+}
+
+// ChosenWindow is the scale-down window that spec states, in seconds; nil if it states none.
+func ChosenWindow(spec *autoscalingv2.HorizontalPodAutoscalerSpec) *int32 {
+	if spec.Behavior == nil || spec.Behavior.ScaleDown == nil {
+		return nil
+	}
+	return spec.Behavior.ScaleDown.StabilizationWindowSeconds
+}
+
+// GuardFor is the CPU guard: the baseline's metric, raised so that it acts only when Foresail cannot. It keeps the baseline's unit.
+func GuardFor(baseline CPUTarget, capacity pod.Capacity) CPUTarget {
+	guard := CPUTarget{Container: baseline.Container}
+	switch {
+	case baseline.Percent > 0:
+		guard.Percent = guardPercent(baseline.Percent, capacity.ReachPercent())
+	case capacity.Request > 0:
+		percent := guardPercent(int(math.Round(100*baseline.Share(capacity.Request))), capacity.ReachPercent())
+		guard.Cores = max(baseline.Cores, float64(percent)/100*capacity.Request)
+	default:
+		// With no request to measure by, the old target stands in for one.
+		guard.Cores = float64(guardPercent(100, 0)) / 100 * baseline.Cores
+	}
+	return guard
+}
+
+// guardPercent takes a reachPercent of 0 for a pod that is unlimited or unknown.
+func guardPercent(oldPercent int, reachPercent float64) int {
+	guard := max(100*guardShare, guardRaise*float64(oldPercent))
+	if reachPercent > 0 {
+		guard = min(guard, guardShare*reachPercent)
+	}
+	return max(oldPercent, int(math.Floor(guard+1e-9)))
+}
