@@ -28,7 +28,7 @@ type Filter interface {
 // largestInput keeps variances, and their derivatives, within float32.
 const largestInput = 1e15
 
-func admit(value, previous float64) float64 {
+func sanitize(value, previous float64) float64 {
 	if math.IsNaN(value) || math.IsInf(value, 0) {
 		return previous
 	}

@@ -180,10 +180,10 @@ func checkGradient(t *testing.T, weights, got []float64, loss func() float64) {
 func TestKsurfGradientMatchesFiniteDifferences(t *testing.T) {
 	k := NewKsurf()
 	feedFilter(k, noisyWave(500, 30, 10))
-	if floats.Norm(k.state.Components.Dropped[:], 2) < 0.01 {
-		k.state.Components.Dropped = [rowWidth]float64{-0.05, 0.15, -0.15, 0.05}
+	if floats.Norm(k.state.components.dropped[:], 2) < 0.01 {
+		k.state.components.dropped = [rowWidth]float64{-0.05, 0.15, -0.15, 0.05}
 	}
-	loss := func() float64 { return k.backpropagate(k.state.Recent.ago(scoredSteps), k.state.Before[0]) }
+	loss := func() float64 { return k.backpropagate(k.state.recent.ago(scoredSteps), k.state.before[0]) }
 	loss()
 	checkGradient(t, k.attention.Weights, k.attention.Gradient, loss)
 }
@@ -194,8 +194,8 @@ func TestKsurfNetGradientPassesThroughTheFilter(t *testing.T) {
 	feedFilter(k, noisyWave(500, 30, 10))
 	values := append(noisyWave(20, 0, 10), 60, 30, 0, 0, 0, 0, 0, 20, 50, 45, 60, 52, 48, 70, 55, 61)
 	loss := func() (last float64) {
-		k.net.learner = learner{Track: track{Level: 100}}
-		var history recent
+		k.net.sensitivities = sensitivities{track: track{level: 100}}
+		var history signalWindow
 		for i, value := range values {
 			if history.add(value); i > scoredSteps {
 				clear(k.net.lstm.Gradient)
@@ -212,7 +212,7 @@ func TestAttentionDependsOnTheData(t *testing.T) {
 	k := NewKsurf()
 	feedFilter(k, noisyWave(2000, 30, 10))
 	weightsFor := func(values []float64) []float64 {
-		k.attend(moment{past: values, scale: 10})
+		k.attend(snapshot{past: values, scale: 10})
 		return slices.Clone(k.attention.Forward(k.features[:]))
 	}
 	flat := noisyWave(ksurfWindow, 0, 0)
@@ -230,7 +230,7 @@ func TestComponentsDropASmallRippleAndKeepTheSlope(t *testing.T) {
 		return [rowWidth]float64{100 + ripple, 100 + slope - ripple, 100 + 2*slope - ripple, 100 + 3*slope + ripple}
 	}
 	for range 2000 {
-		c.observe(rippled(random.NormFloat64(), 0.1*random.NormFloat64()), moment{scale: 1})
+		c.observe(rippled(random.NormFloat64(), 0.1*random.NormFloat64()), snapshot{scale: 1})
 	}
 	c.refit()
 	got, _ := c.clean(rippled(2, 0.5), 1)

@@ -16,18 +16,41 @@ const (
 
 // Forecaster predicts a non-negative signal, such as a request rate, as a distribution.
 //
-// Its centre blends a filter's level and trend, running means, and the same moment of earlier
-// periods. Its spread is the record of its own errors, scaled by recent volatility and kept apart
-// by level, with sudden jumps to a usual level kept apart again. A surge that earlier periods saw is mixed in with the chance that such surges came.
+// Its centre is a ridge regression on a filter's level and trend, running means, and the same moment of
+// earlier periods. Round that lies a mixture of three histograms, fitted by online expectation-maximisation:
+// its own errors, scaled by recent volatility; sudden jumps to a usual level; and surges that earlier periods saw.
+//
 // It works in steps of 15 s, in constant time and space, and is not safe for concurrent use.
 type Forecaster struct {
 	filter    Filter
 	noSeasons bool
 	state     forecasterState
 
-	// latest holds the last Update's guess for each horizon, and buffers what it and Later returned.
-	latest  [horizonCount]guess
+	// latest holds the last Update's prediction for each horizon, and buffers what it and Later returned.
+	latest  [horizonCount]prediction
 	buffers [horizonCount + 1]Distribution
+}
+
+// forecasterState is everything that a Forecaster has learned, apart from its filter.
+type forecasterState struct {
+	past     history
+	levels   levels
+	seasons  seasons
+	filtered State
+	horizons [horizonCount]horizon
+}
+
+// stepOf places a time on the grid of steps. Updates come a step apart with some jitter,
+// so one that falls near the next step is put there, and neither doubles nor skips a step.
+func (s *forecasterState) stepOf(at time.Time) (step int64, isNew bool) {
+	// Counting from the year 1 keeps steps positive, and hours and days whole.
+	const epoch = 719162 * daySteps
+	exact := float64(at.UnixMilli())/float64(stepLength.Milliseconds()) + epoch
+	if s.past.started() && math.Abs(exact-float64(s.past.last+1)) < 0.75 {
+		return s.past.last + 1, true
+	}
+	step = int64(math.Round(exact))
+	return step, step > s.past.last
 }
 
 // Forecast is what a Forecaster expects. Its distributions are valid until the next Update.
@@ -55,8 +78,8 @@ func WithoutSeasons() ForecastOption { return func(f *Forecaster) { f.noSeasons 
 // NewForecaster builds a Forecaster that owns filter. With a nil filter it uses running means alone.
 func NewForecaster(filter Filter, options ...ForecastOption) *Forecaster {
 	forecaster := &Forecaster{filter: filter}
-	for i := range forecaster.state.Horizons {
-		forecaster.state.Horizons[i] = newHorizon()
+	for i := range forecaster.state.horizons {
+		forecaster.state.horizons[i] = newHorizon()
 	}
 	for _, option := range options {
 		option(forecaster)
@@ -71,16 +94,16 @@ func (f *Forecaster) Update(at time.Time, value float64, lead time.Duration) For
 	learned := value >= 0 && !math.IsInf(value, 0) && f.learn(at, min(value, largestValue))
 	ahead := min(max(1, int64((lead+stepLength/2)/stepLength)), longestLead)
 	for i, from := range [horizonCount]int64{peakHorizon: 1, leadHorizon: ahead} {
-		horizon, made := &state.Horizons[i], &f.latest[i]
-		f.guess(horizon, from, ahead, made)
-		f.buffers[i] = horizon.distribution(made, f.buffers[i])
+		horizon, predicted := &state.horizons[i], &f.latest[i]
+		f.predict(horizon, from, ahead, predicted)
+		f.buffers[i] = horizon.distribution(predicted, f.buffers[i])
 		if learned {
-			horizon.remember(made, state.Past.Last)
+			horizon.remember(predicted, state.past.last)
 		}
 	}
 	forecast := Forecast{Peak: f.buffers[peakHorizon], AtLead: f.buffers[leadHorizon]}
-	if surge := f.latest[peakHorizon].Surge; surge.usual() {
-		forecast.Surge = time.Duration(state.Seasons.periods()[surge.Season]) * stepLength
+	if surge := f.latest[peakHorizon].surge; surge.usual() {
+		forecast.Surge = time.Duration(state.seasons.periods()[surge.season]) * stepLength
 	}
 	return forecast
 }
@@ -88,13 +111,13 @@ func (f *Forecaster) Update(at time.Time, value float64, lead time.Duration) For
 // Later is the value this much after the last Update's lead time, if earlier periods predict
 // a surge then; otherwise it is nil. It is valid until the next call.
 func (f *Forecaster) Later(by time.Duration) Distribution {
-	horizon, made := &f.state.Horizons[leadHorizon], f.latest[leadHorizon]
-	ahead := made.To - f.state.Past.Last + int64(max(0, by)/stepLength)
-	if !f.likeliestSurge(horizon, &made, ahead, ahead).usual() {
+	horizon, predicted := &f.state.horizons[leadHorizon], f.latest[leadHorizon]
+	ahead := predicted.to - f.state.past.last + int64(max(0, by)/stepLength)
+	if !f.likeliestSurge(horizon, &predicted, ahead, ahead).usual() {
 		return nil
 	}
-	f.guess(horizon, ahead, ahead, &made)
-	f.buffers[horizonCount] = horizon.distribution(&made, f.buffers[horizonCount])
+	f.predict(horizon, ahead, ahead, &predicted)
+	f.buffers[horizonCount] = horizon.distribution(&predicted, f.buffers[horizonCount])
 	return f.buffers[horizonCount]
 }
 
@@ -105,76 +128,75 @@ func (f *Forecaster) learn(at time.Time, value float64) bool {
 	if !isNew {
 		return false
 	}
-	steps := float64(step - state.Past.Last)
-	state.Past.add(step, value, state.Levels.Value)
-	state.Levels.update(value, steps)
-	state.Filtered = State{Level: value}
+	steps := float64(step - state.past.last)
+	state.past.add(step, value, state.levels.value)
+	state.levels.update(value, steps)
+	state.filtered = State{Level: value}
 	if f.filter != nil {
-		state.Filtered = f.filter.Update(value)
+		state.filtered = f.filter.Update(value)
 	}
-	if !f.noSeasons && state.Seasons.search(&state.Past) {
+	if !f.noSeasons && state.seasons.search(&state.past) {
 		// The errors so far were mostly this period's surges, which will no longer come as a surprise.
-		for i := range state.Horizons {
-			state.Horizons[i] = newHorizon()
+		for i := range state.horizons {
+			state.horizons[i] = newHorizon()
 		}
 	}
-	for i := range state.Horizons {
-		state.Horizons[i].settle(step, value)
+	for i := range state.horizons {
+		state.horizons[i].settle(step, value)
 	}
 	return true
 }
 
-func (f *Forecaster) guess(horizon *horizon, from, to int64, made *guess) {
+func (f *Forecaster) predict(horizon *horizon, from, to int64, predicted *prediction) {
 	state := &f.state
-	levels := &state.Levels
-	*made = guess{From: state.Past.Last + from, To: state.Past.Last + to, Value: levels.Value}
-	for i := range levels.Means {
-		made.Hints[i] = float32(levels.pull(i))
+	levels := &state.levels
+	*predicted = prediction{from: state.past.last + from, to: state.past.last + to, value: levels.value}
+	for i := range levels.means {
+		predicted.regressors[i] = float32(levels.meanReversion(i))
 	}
-	rest := made.Hints[len(levels.Means):]
-	rest[0] = float32(levels.Value - levels.Previous)
-	rest[1] = float32(state.Filtered.Level - levels.Value)
-	rest[2] = float32(state.Filtered.Trend * float64(to))
-	rest[3] = float32(levels.Volatilities[1] * levels.noiseScale())
-	if !f.noSeasons && state.Past.started() {
-		periods := state.Seasons.periods()
-		for i, season := range [...]int{shortSeason, hourSeason, daySeason} {
-			rest[4+i] = float32(state.Past.usualChange(periods[season], to))
-		}
+	predicted.regressors[lastChange] = float32(levels.value - levels.previous)
+	predicted.regressors[filterLevel] = float32(state.filtered.Level - levels.value)
+	predicted.regressors[filterTrend] = float32(state.filtered.Trend * float64(to))
+	predicted.regressors[typicalChange] = float32(levels.volatilities[1] * levels.noiseScale())
+	if !f.noSeasons && state.past.started() {
+		periods := state.seasons.periods()
+		predicted.regressors[shortSeasonChange] = float32(state.past.usualChange(periods[shortSeason], to))
+		predicted.regressors[hourlyChange] = float32(state.past.usualChange(periods[hourSeason], to))
+		predicted.regressors[dailyChange] = float32(state.past.usualChange(periods[daySeason], to))
 	}
-	made.Centre = min(max(0, levels.Value+horizon.Blend.predict(&made.Hints)), largestValue)
-	made.Level = levels.levelOf(made.Centre)
-	made.Unrest, made.Anchors = levels.unrest(made.Centre), levels.anchors()
-	made.Typical = max(horizon.recordAt(made.Level).typicalError(&made.Unrest), leastError*levels.busy())
-	made.Surge = f.likeliestSurge(horizon, made, from, to)
+	predicted.centre = min(max(0, levels.value+horizon.regression.predict(&predicted.regressors)), largestValue)
+	predicted.level = levels.levelOf(predicted.centre)
+	predicted.scaleFeatures, predicted.anchors = levels.scaleFeatures(predicted.centre), levels.anchors()
+	predicted.typical = max(horizon.errorsAt(predicted.level).typicalError(&predicted.scaleFeatures), leastError*levels.busyLevel())
+	predicted.surge = f.likeliestSurge(horizon, predicted, from, to)
 }
 
 // likeliestSurge picks, among the seasons, the surge with the largest expected rise.
-func (f *Forecaster) likeliestSurge(horizon *horizon, made *guess, from, to int64) surge {
+func (f *Forecaster) likeliestSurge(horizon *horizon, predicted *prediction, from, to int64) surge {
 	var best surge
-	if f.noSeasons || !f.state.Past.started() {
+	if f.noSeasons || !f.state.past.started() {
 		return best
 	}
 	// A return to the usual level is no surge.
-	usual := min(made.Centre, f.state.Levels.Means[2]+surgeWidth*made.Typical)
-	least := max(surgeWidth*made.Typical, surgeShare*made.Value) + max(0, usual-made.Value)
+	usual := min(predicted.centre, f.state.levels.means[fiveMinuteMean]+surgeWidth*predicted.typical)
+	least := max(surgeWidth*predicted.typical, surgeShare*predicted.value) + max(0, usual-predicted.value)
 	var bestRise float64
-	for season, period := range f.state.Seasons.periods() {
+	for season, period := range f.state.seasons.periods() {
 		if period == 0 {
 			continue
 		}
-		found := f.state.Past.surgeAhead(period, from, to, made.Value, f.state.Levels.Means[3], least)
-		if found.Votes == 0 {
+		found := f.state.past.surgeAhead(period, from, to, predicted.value, f.state.levels.means[twentyMinuteMean], least)
+		if found.votes == 0 {
 			continue
 		}
-		found.Chance = horizon.Surges[season].chance(found)
-		weight := found.Chance
+		found.chance = horizon.surges[season].chance(found)
+		weight := found.chance
 		if found.usual() {
 			weight = max(weight, 2*leastChance)
 		}
-		if rise := found.Rise * weight; rise > bestRise {
+		if rise := found.rise * weight; rise > bestRise {
 			best, bestRise = found, rise
-			best.Season = season
+			best.season = season
 		}
 	}
 	return best

@@ -14,26 +14,26 @@ const (
 
 // horizon forecasts the highest value in one window of the future, and learns from its own errors.
 type horizon struct {
-	Blend   blend
-	Spreads [levelCount]spread
-	Jumps   [anchorCount]jumps
-	Surges  [seasonCount]surgeRecord
-	// Open are the forecasts whose window has not passed, oldest first.
-	Open []guess
+	regression  ridgeRegression
+	errorModels [levelCount]errorModel
+	jumps       [anchorCount]jumpModel
+	surges      [seasonCount]surgeModel
+	// open are the forecasts whose window has not passed, oldest first.
+	open []prediction
 }
 
-// guess is one forecast and what it was made from.
-type guess struct {
-	// From and To are the window, in absolute steps.
-	From, To               int64
-	Value, Centre, Typical float64
-	Level                  float64
-	Anchors                [anchorCount]float64
-	Hints                  hints
-	Unrest                 unrest
-	Surge                  surge
-	// Highest is the highest value seen in the window so far.
-	Highest float64
+// prediction is one forecast and what it was made from.
+type prediction struct {
+	// from and to are the window, in absolute steps.
+	from, to               int64
+	value, centre, typical float64
+	level                  float64
+	anchors                [anchorCount]float64
+	regressors             regressors
+	scaleFeatures          scaleFeatures
+	surge                  surge
+	// highest is the highest value seen in the window so far.
+	highest float64
 }
 
 // mostOpen bounds the forecasts awaiting their outcome; with a long lead, only some are learned from.
@@ -41,92 +41,92 @@ const mostOpen = 16
 
 func newHorizon() horizon {
 	var fresh horizon
-	for i := range fresh.Spreads {
-		fresh.Spreads[i] = newSpread()
+	for i := range fresh.errorModels {
+		fresh.errorModels[i] = newErrorModel()
 	}
 	return fresh
 }
 
 // settle learns from the forecasts whose window has passed.
 func (h *horizon) settle(step int64, value float64) {
-	h.Open = slices.DeleteFunc(h.Open, func(open guess) bool { return step-open.To > bridgedSteps })
+	h.open = slices.DeleteFunc(h.open, func(open prediction) bool { return step-open.to > bridgedSteps })
 	closed := 0
-	for i := range h.Open {
-		open := &h.Open[i]
-		if step >= open.From {
-			open.Highest = max(open.Highest, value)
+	for i := range h.open {
+		open := &h.open[i]
+		if step >= open.from {
+			open.highest = max(open.highest, value)
 		}
-		if step >= open.To && i == closed {
+		if step >= open.to && i == closed {
 			h.learn(open)
 			closed++
 		}
 	}
-	h.Open = slices.Delete(h.Open, 0, closed)
+	h.open = slices.Delete(h.open, 0, closed)
 }
 
-func (h *horizon) learn(made *guess) {
+func (h *horizon) learn(predicted *prediction) {
 	// One step of expectation-maximisation: each explanation learns as far as it accounts for the outcome.
-	miss := made.Highest - made.Centre
-	record := h.recordAt(made.Level)
-	position := errorPosition(miss / made.Typical)
-	asError := record.errorWeight(int(math.Round(position))) / (errorBinWidth * math.Hypot(miss, made.Typical))
-	if beyond := miss / made.Typical / errorSizes[errorBins-1]; beyond > 1 {
+	miss := predicted.highest - predicted.centre
+	mix := h.errorsAt(predicted.level)
+	position := errorPosition(miss / predicted.typical)
+	asError := mix.errorWeight(int(math.Round(position))) / (errorBinWidth * math.Hypot(miss, predicted.typical))
+	if beyond := miss / predicted.typical / errorSizes[errorBins-1]; beyond > 1 {
 		// The last bin would otherwise claim every leap from a long calm, and forecast it far too small.
 		asError /= square(square(beyond))
 	}
 	total := asError
 	var asJump [anchorCount]float64
-	for i, anchor := range made.Anchors {
-		asJump[i] = record.jumpWeight(i) * h.Jumps[i].density(made.Highest, anchor)
+	for i, anchor := range predicted.anchors {
+		asJump[i] = mix.jumpWeight(i) * h.jumps[i].density(predicted.highest, anchor)
 		total += asJump[i]
 	}
-	if surge := made.Surge; surge.Votes > 0 {
-		surges, rise := &h.Surges[surge.Season], made.Highest-made.Value
-		asSurge := surgeHandicap * surge.Chance / (1 - surge.Chance) * record.total() * surges.density(surge, rise)
+	if surge := predicted.surge; surge.votes > 0 {
+		surges, rise := &h.surges[surge.season], predicted.highest-predicted.value
+		asSurge := surgeHandicap * surge.chance / (1 - surge.chance) * mix.total() * surges.density(surge, rise)
 		surges.learn(surge, rise, asSurge/(total+asSurge))
 		if surge.likely() {
 			total += asSurge
 		}
 	}
-	for i, anchor := range made.Anchors {
-		h.Jumps[i].learn(made.Highest, anchor, asJump[i]/total)
-		record.lower.Jumps[i] += float32((1 - record.part) * asJump[i] / total)
-		record.upper.Jumps[i] += float32(record.part * asJump[i] / total)
+	for i, anchor := range predicted.anchors {
+		h.jumps[i].learn(predicted.highest, anchor, asJump[i]/total)
+		mix.lower.jumps[i] += float32((1 - mix.fraction) * asJump[i] / total)
+		mix.upper.jumps[i] += float32(mix.fraction * asJump[i] / total)
 	}
-	typical := record.typicalError(&made.Unrest)
-	h.Blend.learn(&made.Hints, made.Highest-made.Value, miss, made.Typical, asError/total)
-	record.lower.learn(&made.Unrest, miss/made.Typical, typical, (1-record.part)*asError/total)
-	record.upper.learn(&made.Unrest, miss/made.Typical, typical, record.part*asError/total)
-	record.lower.age(1 - record.part)
-	record.upper.age(record.part)
+	typical := mix.typicalError(&predicted.scaleFeatures)
+	h.regression.learn(&predicted.regressors, predicted.highest-predicted.value, miss, predicted.typical, asError/total)
+	mix.lower.learn(&predicted.scaleFeatures, miss/predicted.typical, typical, (1-mix.fraction)*asError/total)
+	mix.upper.learn(&predicted.scaleFeatures, miss/predicted.typical, typical, mix.fraction*asError/total)
+	mix.lower.forget(1 - mix.fraction)
+	mix.upper.forget(mix.fraction)
 }
 
 // remember keeps a forecast until its outcome is known.
-func (h *horizon) remember(made *guess, now int64) {
-	spacing := 1 + (made.To-now)/mostOpen
-	if len(h.Open) == 0 || (len(h.Open) < mostOpen && made.To-h.Open[len(h.Open)-1].To >= spacing) {
-		h.Open = append(h.Open, *made)
+func (h *horizon) remember(predicted *prediction, now int64) {
+	spacing := 1 + (predicted.to-now)/mostOpen
+	if len(h.open) == 0 || (len(h.open) < mostOpen && predicted.to-h.open[len(h.open)-1].to >= spacing) {
+		h.open = append(h.open, *predicted)
 	}
 }
 
 // distribution mixes errors and jumps with the surge, if one is likely.
-func (h *horizon) distribution(made *guess, into Distribution) Distribution {
-	record := h.recordAt(made.Level)
-	each := 1 / record.total()
+func (h *horizon) distribution(predicted *prediction, into Distribution) Distribution {
+	mix := h.errorsAt(predicted.level)
+	each := 1 / mix.total()
 	into = into[:0]
 	for i, size := range errorSizes {
-		if probability := each * record.errorWeight(i); probability > negligible {
-			into = append(into, Outcome{max(0, made.Centre+made.Typical*size), probability})
+		if probability := each * mix.errorWeight(i); probability > negligible {
+			into = append(into, Outcome{max(0, predicted.centre+predicted.typical*size), probability})
 		}
 	}
-	for i, anchor := range made.Anchors {
-		into = h.Jumps[i].appendOutcomes(into, anchor, made.Centre, each*record.jumpWeight(i))
+	for i, anchor := range predicted.anchors {
+		into = h.jumps[i].appendOutcomes(into, anchor, predicted.centre, each*mix.jumpWeight(i))
 	}
-	if surge := made.Surge; surge.likely() {
+	if surge := predicted.surge; surge.likely() {
 		for i := range into {
-			into[i].Probability *= 1 - surge.Chance
+			into[i].Probability *= 1 - surge.chance
 		}
-		into = h.Surges[surge.Season].appendOutcomes(into, surge, made.Value)
+		into = h.surges[surge.season].appendOutcomes(into, surge, predicted.value)
 	}
 	into.sort()
 	return into

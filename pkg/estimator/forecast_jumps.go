@@ -27,23 +27,23 @@ var jumpSizes, assumedLandings = func() (sizes, shares [jumpBins]float64) {
 	return sizes, shares
 }()
 
-// jumps is the record of where the signal landed when it forgot its last value, relative to a long-run anchor.
+// jumpModel is a log-scale histogram of where the signal landed when it forgot its last value, relative to a long-run anchor.
 // Calm does not make such a jump less likely or smaller, so it must not be scaled by recent volatility.
-type jumps struct {
-	Landings [jumpBins]float32
-	Count    float32
+type jumpModel struct {
+	landings [jumpBins]float32
+	count    float32
 }
 
 func jumpPosition(value, anchor float64) float64 {
 	return min(math.Log(max(value/anchor, lowestJump)/lowestJump)/jumpBinWidth, jumpBins-1)
 }
 
-func (j *jumps) share(bin int) float64 {
-	return (float64(j.Landings[bin]) + jumpPrior*assumedLandings[bin]) / (float64(j.Count) + jumpPrior)
+func (j *jumpModel) share(bin int) float64 {
+	return (float64(j.landings[bin]) + jumpPrior*assumedLandings[bin]) / (float64(j.count) + jumpPrior)
 }
 
 // density is the probability density of landing on a value.
-func (j *jumps) density(value, anchor float64) float64 {
+func (j *jumpModel) density(value, anchor float64) float64 {
 	bin := int(math.Round(jumpPosition(value, anchor)))
 	if bin == 0 {
 		return j.share(0) / (lowestJump * anchor)
@@ -51,15 +51,16 @@ func (j *jumps) density(value, anchor float64) float64 {
 	return j.share(bin) / (jumpBinWidth * value)
 }
 
-func (j *jumps) learn(value, anchor, part float64) {
-	addBetween(j.Landings[:], jumpPosition(value, anchor), part)
-	if j.Count += float32(part); j.Count > errorMemory/4 {
-		j.Count *= fade(j.Landings[:])
+func (j *jumpModel) learn(value, anchor, part float64) {
+	addBetween(j.landings[:], jumpPosition(value, anchor), part)
+	j.count += float32(part)
+	if j.count > errorMemory/4 {
+		j.count *= decay(j.landings[:])
 	}
 }
 
 // appendOutcomes adds the landings, with a total probability of chance. Those under centre are lumped together.
-func (j *jumps) appendOutcomes(into Distribution, anchor, centre, chance float64) Distribution {
+func (j *jumpModel) appendOutcomes(into Distribution, anchor, centre, chance float64) Distribution {
 	var low Outcome
 	for i, size := range jumpSizes {
 		switch landing := (Outcome{anchor * size, chance * j.share(i)}); {

@@ -8,19 +8,44 @@ var (
 	volatilitySpans = [...]float64{8, 48, 480}
 )
 
+// The running means that are used by name, as indexes of meanSpans.
 const (
-	// Beside the running means, the hints are the last change, the filter's level and trend,
-	// the usual size of a change (a peak lies above the level by about that), and three seasons.
-	hintCount = len(meanSpans) + 7
-	// Beside the volatilities, unrest is the level, the busy level, the slowest mean, and the distances from the recent mean and peak.
-	unrestCount = 3 + 5
+	ninetySecondMean = iota + 1
+	fiveMinuteMean
+	twentyMinuteMean
+	threeHourMean
+)
 
+// The regressors. The first are the distances to the running means.
+const (
+	lastChange = len(meanSpans) + iota
+	filterLevel
+	filterTrend
+	// typicalChange is the usual size of a change: a peak lies above the level by about that.
+	typicalChange
+	shortSeasonChange
+	hourlyChange
+	dailyChange
+	regressorCount
+)
+
+// The scale features. The first are the volatilities.
+const (
+	centreFeature = len(volatilitySpans) + iota
+	busyLevelFeature
+	meanDistanceFeature
+	peakDistanceFeature
+	slowMeanFeature
+	scaleFeatureCount
+)
+
+const (
 	anchorCount = 2
 
 	// busySpan is how long the busy level remembers.
 	busySpan = 2 * daySteps
-	// farStray is a distance from a running mean, in usual distances over straySpan, that halves its pull.
-	farStray, straySpan = 5.0, daySteps / 2
+	// farDistance is a distance from a running mean, in usual distances over distanceSpan, that halves its pull.
+	farDistance, distanceSpan = 5.0, daySteps / 2
 	// peakSpan is how long the recent peak remembers.
 	peakSpan = hourSteps
 	// topLevel puts the highest level of load a little above the busy one.
@@ -29,89 +54,90 @@ const (
 	tiny = 1e-12
 )
 
-// levels are running summaries of the signal.
+// levels are running summaries of the signal, mostly exponentially weighted moving averages.
 type levels struct {
-	Value, Previous float64
-	Means           [len(meanSpans)]float64
-	// Strays are running mean squares of each mean's distance from the value, relative to the square root of the level.
-	Strays [len(meanSpans)]float64
-	// Volatilities are running means of the size of a change, relative to the square root of the level.
-	Volatilities [len(volatilitySpans)]float64
-	// Mean and Square are long-run moments.
-	Mean, Square float64
-	Age          float64
-	// Peak is the highest value lately; it sinks towards the present one.
-	Peak float64
+	value, previous float64
+	means           [len(meanSpans)]float64
+	// squaredDistances are running mean squares of each mean's distance from the value, relative to the square root of the level.
+	squaredDistances [len(meanSpans)]float64
+	// volatilities are running means of the size of a change, relative to the square root of the level.
+	volatilities [len(volatilitySpans)]float64
+	// mean and meanSquare are long-run moments.
+	mean, meanSquare float64
+	age              float64
+	// peak is the highest value lately; it sinks towards the present one.
+	peak float64
 }
 
 func (l *levels) update(value, steps float64) {
-	if l.Age == 0 {
-		l.Value, steps = value, 1
+	if l.age == 0 {
+		l.value, steps = value, 1
 	}
-	l.Age = min(l.Age+steps, busySpan)
+	l.age = min(l.age+steps, busySpan)
 	// While it is young, a running mean is the plain mean so far.
-	gain := func(span float64) float64 { return min(1, steps/min(span, l.Age)) }
-	change := math.Abs(value - l.Value)
-	l.Previous, l.Value = l.Value, value
-	l.Mean += gain(busySpan) * (value - l.Mean)
-	l.Square += gain(busySpan) * (value*value - l.Square)
+	gain := func(span float64) float64 { return min(1, steps/min(span, l.age)) }
+	change := math.Abs(value - l.value)
+	l.previous, l.value = l.value, value
+	l.mean += gain(busySpan) * (value - l.mean)
+	l.meanSquare += gain(busySpan) * (value*value - l.meanSquare)
 	for i, span := range meanSpans {
-		l.Means[i] += gain(span) * (value - l.Means[i])
+		l.means[i] += gain(span) * (value - l.means[i])
 	}
-	for i := range l.Strays {
-		stray := square((l.Means[i] - value) / l.noiseScale())
-		if l.Strays[i] > 0 {
-			stray = min(stray, square(farStray)*l.Strays[i])
+	for i := range l.squaredDistances {
+		distance := square((l.means[i] - value) / l.noiseScale())
+		if l.squaredDistances[i] > 0 {
+			distance = min(distance, square(farDistance)*l.squaredDistances[i])
 		}
-		l.Strays[i] += gain(straySpan) * (stray - l.Strays[i])
+		l.squaredDistances[i] += gain(distanceSpan) * (distance - l.squaredDistances[i])
 	}
-	l.Peak = max(value, l.Peak+gain(peakSpan)*(value-l.Peak))
+	l.peak = max(value, l.peak+gain(peakSpan)*(value-l.peak))
 	change /= l.noiseScale()
 	for i, span := range volatilitySpans {
-		l.Volatilities[i] += gain(span) * (change - l.Volatilities[i])
+		l.volatilities[i] += gain(span) * (change - l.volatilities[i])
 	}
 }
 
-// pull is how far a running mean lies from the value. It fades to nothing for a distance far beyond
+// meanReversion is how far a running mean lies from the value. It fades to nothing for a distance far beyond
 // the usual, which is a change of level and not a swing that will come back.
-func (l *levels) pull(mean int) float64 {
-	distance := l.Means[mean] - l.Value
-	return distance / (1 + square(square(distance/l.noiseScale())/(square(farStray)*l.Strays[mean]+tiny*tiny)))
+func (l *levels) meanReversion(mean int) float64 {
+	distance := l.means[mean] - l.value
+	return distance / (1 + square(square(distance/l.noiseScale())/(square(farDistance)*l.squaredDistances[mean]+tiny*tiny)))
 }
 
-// busy is the level that a typical request meets. Unlike the mean, idle hours do not lower it.
-func (l *levels) busy() float64 {
-	if l.Mean < tiny {
+// busyLevel is the load-weighted mean: the level that a typical request meets. Unlike the mean, idle hours do not lower it.
+func (l *levels) busyLevel() float64 {
+	if l.mean < tiny {
 		return tiny
 	}
-	return l.Square / l.Mean
+	return l.meanSquare / l.mean
 }
 
 // anchors are the long-run levels that a jump may be relative to.
 func (l *levels) anchors() [anchorCount]float64 {
-	return [...]float64{l.busy(), 1.5*l.Means[len(l.Means)-1] + 0.01*l.busy()}
+	return [...]float64{l.busyLevel(), 1.5*l.means[threeHourMean] + 0.01*l.busyLevel()}
 }
 
 // noiseScale grows as the noise of counting arrivals does.
-func (l *levels) noiseScale() float64 { return math.Sqrt(l.Means[1] + 0.01*l.busy()) }
+func (l *levels) noiseScale() float64 {
+	return math.Sqrt(l.means[ninetySecondMean] + 0.01*l.busyLevel())
+}
 
 // levelOf places a value among the levels: 0.5 is halfway from the first to the second.
 func (l *levels) levelOf(value float64) float64 {
-	return min(topLevel*math.Sqrt(value/l.busy()), 1) * (levelCount - 1)
+	return min(topLevel*math.Sqrt(value/l.busyLevel()), 1) * (levelCount - 1)
 }
 
-// unrest sizes its measures alike, for a signal that moves a few percent.
-func (l *levels) unrest(centre float64) unrest {
-	scale := math.Sqrt((centre+l.Means[1])/2 + 0.01*l.busy())
-	var measures unrest
-	for i, volatility := range l.Volatilities {
-		measures[i] = float32(2 * volatility * scale)
+// scaleFeatures are multiplied so that each is about as large as the error of a signal that moves a few percent.
+func (l *levels) scaleFeatures(centre float64) scaleFeatures {
+	scale := math.Sqrt((centre+l.means[ninetySecondMean])/2 + 0.01*l.busyLevel())
+	var features scaleFeatures
+	for i, volatility := range l.volatilities {
+		features[i] = float32(2 * volatility * scale)
 	}
-	rest := measures[len(l.Volatilities):]
-	rest[0] = float32(0.03 * centre)
-	rest[1] = float32(0.01 * l.busy())
-	rest[2] = float32(0.5 * math.Abs(l.Value-l.Means[2]))
-	rest[3] = float32(0.1 * max(0, l.Peak-centre))
-	rest[4] = float32(0.05 * l.Means[4])
-	return measures
+	features[centreFeature] = float32(0.03 * centre)
+	features[busyLevelFeature] = float32(0.01 * l.busyLevel())
+	features[meanDistanceFeature] = float32(0.5 * math.Abs(l.value-l.means[fiveMinuteMean]))
+	features[peakDistanceFeature] = float32(0.1 * max(0, l.peak-centre))
+	features[slowMeanFeature] = float32(0.05 * l.means[threeHourMean])
+	return features
 }

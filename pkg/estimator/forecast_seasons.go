@@ -22,7 +22,7 @@ const (
 	cyclesConsulted = 4
 	// surgeWidth is how many typical errors a rise must exceed to be a surge and not noise.
 	surgeWidth = 4
-	// leastChance is the probability under which a surge is left to the record of errors.
+	// leastChance is the probability under which a surge is left to the error model.
 	leastChance = 0.08
 	// surgeShare is the least rise, as a share of the present level, worth treating apart.
 	surgeShare = 0.08
@@ -39,29 +39,30 @@ var searchEvery = [...]int64{5 * minuteSteps, hourSteps}
 
 // seasons are the periods found so far.
 type seasons struct {
-	// Found holds the period in each of the two finer tiers, in steps; 0 for none.
-	Found [len(searchEvery)]int64
-	// Known is true once a short period has been proved.
-	Known bool
-	// Due is the step of each tier's next search.
-	Due [len(searchEvery)]int64
+	// found holds the period in each of the two finer tiers, in steps; 0 for none.
+	found [len(searchEvery)]int64
+	// known is true once a short period has been proved.
+	known bool
+	// due is the step of each tier's next search.
+	due [len(searchEvery)]int64
 }
 
 // search looks for a period in at most one tier. It is true once, when a young history first proves a short one.
 func (s *seasons) search(past *history) bool {
 	for level, every := range searchEvery {
-		if past.Last < s.Due[level] {
+		if past.last < s.due[level] {
 			continue
 		}
 		// A longer history changes more slowly.
-		s.Due[level] = past.Last + min(max(every, (past.Last-past.First)/16), 6*every)
+		s.due[level] = past.last + min(max(every, (past.last-past.first)/16), 6*every)
 		values := past.series(level)
 		period, ok := DetectPeriod(values)
-		if s.Found[level] = 0; ok {
-			s.Found[level] = int64(period) * tierShapes[level].width
+		s.found[level] = 0
+		if ok {
+			s.found[level] = int64(period) * tierShapes[level].width
 		}
-		proved := ok && level == 0 && !s.Known && proves(values, period)
-		s.Known = s.Known || proved
+		proved := ok && level == 0 && !s.known && proves(values, period)
+		s.known = s.known || proved
 		return proved
 	}
 	return false
@@ -77,7 +78,7 @@ func proves(values []float64, period int) bool {
 
 // periods gives each season's period in steps; 0 where it has none or would repeat another.
 func (s *seasons) periods() [seasonCount]int64 {
-	periods := [seasonCount]int64{s.Found[0], hourSteps, s.Found[1], daySteps, weekSteps}
+	periods := [seasonCount]int64{s.found[0], hourSteps, s.found[1], daySteps, weekSteps}
 	near := func(a, b int64) bool { return math.Abs(float64(a-b)) <= 0.03*float64(b) }
 	if near(periods[longSeason], daySteps) || near(periods[longSeason], periods[shortSeason]) {
 		periods[longSeason] = 0
@@ -92,44 +93,45 @@ func (s *seasons) periods() [seasonCount]int64 {
 
 // surge is a rise that earlier cycles of one season saw at this moment.
 type surge struct {
-	Season int
-	// Votes is how many of the Cycles on record saw it; 0 for no surge.
-	Votes, Cycles int
-	// Edge is true when they saw it only just before or after this moment.
-	Edge bool
-	// Chance is the probability that it comes.
-	Rise, Chance float64
+	season int
+	// votes is how many of the cycles on record saw it; 0 for no surge.
+	votes, cycles int
+	// edge is true when they saw it only just before or after this moment.
+	edge bool
+	rise float64
+	// chance is the probability that it comes.
+	chance float64
 }
 
-// usual is true when most earlier cycles saw it. Its Chance can still be low, if the blend has learned to foresee it.
-func (s surge) usual() bool { return !s.Edge && 2*s.Votes > s.Cycles }
+// usual is true when most earlier cycles saw it. Its chance can still be low, if the regression has learned to foresee it.
+func (s surge) usual() bool { return !s.edge && 2*s.votes > s.cycles }
 
 // likely also takes the edge of a regular surge, which as an error would widen every other forecast.
-func (s surge) likely() bool { return s.Chance >= leastChance || (s.Edge && s.Votes > 2) }
+func (s surge) likely() bool { return s.chance >= leastChance || (s.edge && s.votes > 2) }
 
 // surgeAhead looks in one season for a rise from the present value, between two steps ahead or at their edge.
 func (h *history) surgeAhead(period, from, to int64, value, background, least float64) surge {
 	near := h.surgeWithin(period, from-edgeSteps, to+edgeSteps, value, background, least)
-	if near.Votes == 0 {
+	if near.votes == 0 {
 		return near
 	}
-	if exact := h.surgeWithin(period, from, to, value, background, least); exact.Votes > 0 {
-		exact.Rise = near.Rise
+	if exact := h.surgeWithin(period, from, to, value, background, least); exact.votes > 0 {
+		exact.rise = near.rise
 		return exact
 	}
-	near.Edge = true
+	near.edge = true
 	return near
 }
 
 func (h *history) surgeWithin(period, from, to int64, value, background, least float64) surge {
 	var found surge
 	for cycle := int64(1); cycle <= cyclesConsulted; cycle++ {
-		then := h.Last - cycle*period
+		then := h.last - cycle*period
 		ahead, ok := h.between(then+from, then+to)
 		if !ok {
 			continue
 		}
-		found.Cycles++
+		found.cycles++
 		if ahead.high < least {
 			continue
 		}
@@ -147,9 +149,10 @@ func (h *history) surgeWithin(period, from, to int64, value, background, least f
 		if before, ok := h.within(len(tierShapes)-1, then-backgroundSteps, then-5*minuteSteps); ok && before.high > 0 {
 			growth = min(max(1, background/before.high), mostGrowth)
 		}
-		if rise = min(rise, growth*ahead.high-value); rise >= least {
-			found.Votes++
-			found.Rise = max(found.Rise, rise)
+		rise = min(rise, growth*ahead.high-value)
+		if rise >= least {
+			found.votes++
+			found.rise = max(found.rise, rise)
 		}
 	}
 	return found
@@ -159,7 +162,7 @@ func (h *history) surgeWithin(period, from, to int64, value, background, least f
 func (h *history) usualChange(period, ahead int64) float64 {
 	var sum, cycles float64
 	for cycle := int64(1); period > 0 && cycle <= cyclesConsulted; cycle++ {
-		then := h.Last - cycle*period
+		then := h.last - cycle*period
 		from, fromKnown := h.between(then-1, then)
 		to, toKnown := h.between(then+ahead, then+ahead)
 		if fromKnown && toKnown {

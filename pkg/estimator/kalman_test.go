@@ -90,8 +90,8 @@ func TestTrackIsTheExtendedKalmanFilter(t *testing.T) {
 		step := got.step(value, n)
 		got, floored = step.after, floored || step.floored
 		want := k.Estimate()
-		covariance := mat.NewSymDense(2, []float64{got.LevelVariance, got.Covariance, got.Covariance, got.TrendVariance})
-		if !mat.EqualApprox(column(got.Level, got.Trend), want.Mean, 1e-9) || !mat.EqualApprox(covariance, want.Covariance, 1e-9) {
+		covariance := mat.NewSymDense(2, []float64{got.levelVariance, got.covariance, got.covariance, got.trendVariance})
+		if !mat.EqualApprox(column(got.level, got.trend), want.Mean, 1e-9) || !mat.EqualApprox(covariance, want.Covariance, 1e-9) {
 			t.Fatalf("step %d gave %+v, want %v and %v", i, got, want.Mean, want.Covariance)
 		}
 	}

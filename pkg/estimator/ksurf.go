@@ -49,13 +49,13 @@ type Ksurf struct {
 }
 
 type ksurfState struct {
-	Recent     recent
-	Components components
-	Stage      fixedStage
-	// Before holds the track as it was before each of the last values, oldest first.
-	Before [scoredSteps + 1]track
-	// Cleaned holds what the filter was fed for the same values.
-	Cleaned [scoredSteps + 1]float64
+	recent     signalWindow
+	components components
+	stage      fixedStage
+	// before holds the track as it was before each of the last values, oldest first.
+	before [scoredSteps + 1]track
+	// cleaned holds what the filter was fed for the same values.
+	cleaned [scoredSteps + 1]float64
 }
 
 // NewKsurf returns a filter that has seen nothing.
@@ -76,28 +76,28 @@ func priorScore(row int) float64 {
 // Update implements Filter.
 func (k *Ksurf) Update(value float64) State {
 	s := &k.state
-	s.Recent.add(value)
-	copy(s.Before[:], s.Before[1:])
-	s.Before[scoredSteps] = s.Stage.Track
-	if s.Recent.Count > scoredSteps+1 {
-		k.backpropagate(s.Recent.ago(scoredSteps), s.Before[0])
+	s.recent.add(value)
+	copy(s.before[:], s.before[1:])
+	s.before[scoredSteps] = s.stage.track
+	if s.recent.count > scoredSteps+1 {
+		k.backpropagate(s.recent.ago(scoredSteps), s.before[0])
 		k.adam.Step()
 	}
 
-	now := s.Recent.ago(0)
+	now := s.recent.ago(0)
 	row := k.attend(now)
-	s.Components.observe(row, now)
-	if s.Recent.Count%refitEvery == 0 {
-		s.Components.refit()
+	s.components.observe(row, now)
+	if s.recent.count%refitEvery == 0 {
+		s.components.refit()
 	}
-	cleaned, _ := s.Components.clean(row, now.scale)
-	copy(s.Cleaned[:], s.Cleaned[1:])
-	s.Cleaned[scoredSteps] = max(0, cleaned)
-	return s.Stage.update(s.Cleaned[scoredSteps], now.value(), cleanedNoise)
+	cleaned, _ := s.components.clean(row, now.scale)
+	copy(s.cleaned[:], s.cleaned[1:])
+	s.cleaned[scoredSteps] = max(0, cleaned)
+	return s.stage.update(s.cleaned[scoredSteps], now.value(), cleanedNoise)
 }
 
 // attend returns the weighted mean of a moment's lagged rows.
-func (k *Ksurf) attend(m moment) (row [rowWidth]float64) {
+func (k *Ksurf) attend(m snapshot) (row [rowWidth]float64) {
 	var offsets [ksurfWindow]float64
 	for i, value := range m.past[len(m.past)-ksurfWindow:] {
 		offsets[i] = m.squash(value - m.value())
@@ -118,8 +118,8 @@ func (k *Ksurf) attend(m moment) (row [rowWidth]float64) {
 
 // backpropagate replays a past moment and returns the loss of its forecasts. It gathers the loss's gradient
 // through the filter, the components and attention.
-func (k *Ksurf) backpropagate(m moment, before track) (loss float64) {
-	cleaned, rowGradient := k.state.Components.clean(k.attend(m), m.scale)
+func (k *Ksurf) backpropagate(m snapshot, before track) (loss float64) {
+	cleaned, rowGradient := k.state.components.clean(k.attend(m), m.scale)
 	step := before.step(cleaned, cleanedNoise)
 	var slope float64
 	for i, actual := range m.future {
@@ -133,19 +133,4 @@ func (k *Ksurf) backpropagate(m moment, before track) (loss float64) {
 	}
 	k.attention.Backward(k.weightGradient[:])
 	return loss
-}
-
-func (k *Ksurf) parts() []savedPart { return []savedPart{fixed{&k.state}, k.attention, k.adam} }
-
-// MarshalBinary implements Filter.
-func (k *Ksurf) MarshalBinary() ([]byte, error) { return saveParts(ksurfFormat, k.parts()...) }
-
-// UnmarshalBinary implements Filter. On an error the filter is unchanged.
-func (k *Ksurf) UnmarshalBinary(saved []byte) error {
-	fresh := NewKsurf()
-	if err := restoreParts(saved, ksurfFormat, fresh.parts()...); err != nil {
-		return err
-	}
-	*k = *fresh
-	return nil
 }

@@ -21,16 +21,16 @@ type KsurfNet struct {
 }
 
 type ksurfNetState struct {
-	Track         track
-	Raw, Filtered runningVariance
+	track         track
+	raw, filtered runningVariance
 }
 
-type runningVariance struct{ Mean, Variance float64 }
+type runningVariance struct{ mean, variance float64 }
 
 func (r *runningVariance) add(value, rate float64) {
-	offset := value - r.Mean
-	r.Mean = flush(r.Mean + rate*offset)
-	r.Variance = flush((1 - rate) * (r.Variance + rate*offset*offset))
+	offset := value - r.mean
+	r.mean = flushToZero(r.mean + rate*offset)
+	r.variance = flushToZero((1 - rate) * (r.variance + rate*offset*offset))
 }
 
 // NewKsurfNet returns a filter that has seen nothing.
@@ -38,29 +38,29 @@ func NewKsurfNet() *KsurfNet { return &KsurfNet{ksurf: NewKsurf(), net: newNoise
 
 // Update implements Filter.
 func (k *KsurfNet) Update(value float64) State {
-	s, history := &k.state, &k.ksurf.state.Recent
-	useLearned := s.Filtered.Variance > rhoMin*s.Raw.Variance
+	s, history := &k.state, &k.ksurf.state.recent
+	useLearned := s.filtered.variance > rhoMin*s.raw.variance
 	fallback := k.ksurf.Update(value)
 	k.net.learn(&k.ksurf.state)
 
 	now := history.ago(0)
-	if history.Count == 1 {
-		s.Track.Level = now.value()
+	if history.count == 1 {
+		s.track.level = now.value()
 	}
-	s.Track = s.Track.step(k.ksurf.state.Cleaned[scoredSteps], k.net.noiseAt(now)).after
-	rate := max(rhoRate, 1/float64(history.Count))
-	s.Raw.add(now.value(), rate)
-	s.Filtered.add(fallback.Level, rate)
+	s.track = s.track.step(k.ksurf.state.cleaned[scoredSteps], k.net.noiseAt(now)).after
+	rate := max(rhoRate, 1/float64(history.count))
+	s.raw.add(now.value(), rate)
+	s.filtered.add(fallback.Level, rate)
 	if !useLearned {
 		return fallback
 	}
-	return State{Level: s.Track.Level, Trend: s.Track.Trend, Variance: s.Track.LevelVariance}
+	return State{Level: s.track.level, Trend: s.track.trend, Variance: s.track.levelVariance}
 }
 
 // Train fits the LSTM to a recording of the signal, for up to 30 epochs or until one brings no gain,
 // and returns how many it ran. It is optional, and leaves the filter's estimate as it was.
 func (k *KsurfNet) Train(recording []float64) (epochs int) {
-	defer func(live track) { k.net.learner = learner{Track: live} }(k.net.learner.Track)
+	defer func(live track) { k.net.sensitivities = sensitivities{track: live} }(k.net.sensitivities.track)
 	cleaner := NewKsurf()
 	var best float64
 	for epochs < maxEpochs {
@@ -70,27 +70,11 @@ func (k *KsurfNet) Train(recording []float64) (epochs int) {
 			cleaner.Update(value)
 			loss += k.net.learn(&cleaner.state)
 		}
-		if epochs++; epochs > 1 && loss >= best {
+		epochs++
+		if epochs > 1 && loss >= best {
 			break
 		}
 		best = loss
 	}
 	return epochs
-}
-
-func (k *KsurfNet) parts() []savedPart {
-	return []savedPart{k.ksurf, fixed{&k.state}, fixed{&k.net.learner}, k.net.lstm, k.net.adam}
-}
-
-// MarshalBinary implements Filter.
-func (k *KsurfNet) MarshalBinary() ([]byte, error) { return saveParts(ksurfNetFormat, k.parts()...) }
-
-// UnmarshalBinary implements Filter. On an error the filter is unchanged.
-func (k *KsurfNet) UnmarshalBinary(saved []byte) error {
-	fresh := NewKsurfNet()
-	if err := restoreParts(saved, ksurfNetFormat, fresh.parts()...); err != nil {
-		return err
-	}
-	*k = *fresh
-	return nil
 }

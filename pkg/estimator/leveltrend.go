@@ -18,42 +18,27 @@ func NewLevelTrend() *LevelTrend { return &LevelTrend{} }
 
 // Update implements Filter.
 func (f *LevelTrend) Update(value float64) State {
-	f.last = admit(value, f.last)
+	f.last = sanitize(value, f.last)
 	return f.stage.update(f.last, f.last, plainNoise)
-}
-
-// MarshalBinary implements Filter.
-func (f *LevelTrend) MarshalBinary() ([]byte, error) {
-	return saveParts(levelTrendFormat, fixed{&f.last}, fixed{&f.stage})
-}
-
-// UnmarshalBinary implements Filter. On an error the filter is unchanged.
-func (f *LevelTrend) UnmarshalBinary(saved []byte) error {
-	var fresh LevelTrend
-	if err := restoreParts(saved, levelTrendFormat, fixed{&fresh.last}, fixed{&fresh.stage}); err != nil {
-		return err
-	}
-	*f = fresh
-	return nil
 }
 
 // fixedStage is a track whose noise is given as ratios.
 type fixedStage struct {
-	Started bool
-	Track   track
-	// Scale turns the track's variances into the signal's units.
-	Scale float64
+	started bool
+	track   track
+	// scale turns the track's variances into the signal's units.
+	scale float64
 }
 
 // update filters measurement, which may have been cleaned, and sizes the errors by raw.
 func (s *fixedStage) update(measurement, raw float64, ratios noise) State {
-	if !s.Started {
-		s.Started, s.Track = true, track{Level: measurement, LevelVariance: ratios.measurement}
+	if !s.started {
+		s.started, s.track = true, track{level: measurement, levelVariance: ratios.measurement}
 		return State{Level: measurement}
 	}
-	step := s.Track.step(measurement, ratios)
+	step := s.track.step(measurement, ratios)
 	miss := step.innovation + raw - measurement
-	s.Track = step.after
-	s.Scale = flush(s.Scale + innovationRate*(miss*miss/step.innovationVariance-s.Scale))
-	return State{Level: s.Track.Level, Trend: s.Track.Trend, Variance: s.Scale * s.Track.LevelVariance}
+	s.track = step.after
+	s.scale = flushToZero(s.scale + innovationRate*(miss*miss/step.innovationVariance-s.scale))
+	return State{Level: s.track.level, Trend: s.track.trend, Variance: s.scale * s.track.levelVariance}
 }

@@ -38,9 +38,9 @@ var startingNoise = noise{level: 1, trend: 0.01, measurement: 0.2}
 // Fully Recurrent Neural Networks"): a filter runs scoredSteps steps behind the signal, carrying its own derivative
 // with respect to each weight. The gradient so passes through every earlier step of the filter, at a fixed cost.
 type noiseNet struct {
-	lstm    *nn.LSTM
-	adam    *nn.Adam
-	learner learner
+	lstm          *nn.LSTM
+	adam          *nn.Adam
+	sensitivities sensitivities
 
 	inputs [noiseWindow * noiseInputs]float64
 	// slopes are the derivatives of the last noise with respect to the LSTM's outputs.
@@ -48,20 +48,21 @@ type noiseNet struct {
 	seed   [noiseOutputs]float64
 }
 
-type learner struct {
-	Track       track
-	Derivatives [noiseWeights]packedTrack
+// sensitivities are the filter that runs behind, and its derivative with respect to each weight.
+type sensitivities struct {
+	track       track
+	derivatives [noiseWeights]packedTrack
 }
 
 // packedTrack is a track at half the size.
-type packedTrack [5]float32
+type packedTrack = [5]float32
 
 func packTrack(t track) packedTrack {
-	narrow := func(x float64) float32 { return float32(flush(x)) }
-	return packedTrack{narrow(t.Level), narrow(t.Trend), narrow(t.LevelVariance), narrow(t.Covariance), narrow(t.TrendVariance)}
+	narrow := func(x float64) float32 { return float32(flushToZero(x)) }
+	return packedTrack{narrow(t.level), narrow(t.trend), narrow(t.levelVariance), narrow(t.covariance), narrow(t.trendVariance)}
 }
 
-func (p *packedTrack) unpack() track {
+func unpackTrack(p *packedTrack) track {
 	return track{float64(p[0]), float64(p[1]), float64(p[2]), float64(p[3]), float64(p[4])}
 }
 
@@ -74,7 +75,7 @@ func newNoiseNet() *noiseNet {
 }
 
 // noiseAt returns Q and R for a moment.
-func (n *noiseNet) noiseAt(m moment) noise {
+func (n *noiseNet) noiseAt(m snapshot) noise {
 	window := m.past[len(m.past)-noiseWindow-1:]
 	for i := range noiseWindow {
 		change := m.squash(window[i+1] - window[i])
@@ -103,19 +104,19 @@ func (n *noiseNet) noiseDerivatives() (derivatives [noiseOutputs][noiseWeights]f
 	return derivatives
 }
 
-// backpropagate moves the learner through a past moment, returns the loss of its forecasts and gathers the gradient.
-func (n *noiseNet) backpropagate(m moment, measurement float64) float64 {
+// backpropagate moves the sensitivities through a past moment, returns the loss of its forecasts and gathers the gradient.
+func (n *noiseNet) backpropagate(m snapshot, measurement float64) float64 {
 	given := n.noiseAt(m)
-	step := n.learner.Track.step(measurement, given)
-	n.learner.Track = step.after
+	step := n.sensitivities.track.step(measurement, given)
+	n.sensitivities.track = step.after
 	loss, toTrack, toNoise := forecastLoss(step.after, given, m)
 	derivatives := n.noiseDerivatives()
 	for w := range noiseWeights {
 		dNoise := noise{level: derivatives[0][w], trend: derivatives[1][w], measurement: derivatives[2][w]}
-		d := step.derivative(n.learner.Derivatives[w].unpack(), dNoise)
-		n.learner.Derivatives[w] = packTrack(d)
-		n.lstm.Gradient[w] = toTrack.Level*d.Level + toTrack.Trend*d.Trend + toTrack.LevelVariance*d.LevelVariance +
-			toTrack.Covariance*d.Covariance + toTrack.TrendVariance*d.TrendVariance +
+		d := step.derivative(unpackTrack(&n.sensitivities.derivatives[w]), dNoise)
+		n.sensitivities.derivatives[w] = packTrack(d)
+		n.lstm.Gradient[w] = toTrack.level*d.level + toTrack.trend*d.trend + toTrack.levelVariance*d.levelVariance +
+			toTrack.covariance*d.covariance + toTrack.trendVariance*d.trendVariance +
 			toNoise.level*dNoise.level + toNoise.measurement*dNoise.measurement
 	}
 	return loss
@@ -123,11 +124,11 @@ func (n *noiseNet) backpropagate(m moment, measurement float64) float64 {
 
 // forecastLoss scores a track on a moment's future, from the one-step innovation on, and gives the gradient.
 // It adds the negative log likelihood to the error, which alone would fix only the ratio of Q to R.
-func forecastLoss(t track, n noise, m moment) (loss float64, toTrack track, toNoise noise) {
+func forecastLoss(t track, n noise, m snapshot) (loss float64, toTrack track, toNoise noise) {
 	for i, actual := range m.future {
 		steps := float64(i + 1)
 		miss := t.forecast(steps) - actual
-		variance := t.spread(steps) + steps*n.level + n.measurement
+		variance := t.forecastVariance(steps) + steps*n.level + n.measurement
 		size, slope := m.errorLoss(miss)
 		surprise := (math.Log(variance) + (tailWeight+1)*math.Log1p(miss*miss/(tailWeight*variance))) / 2
 		loss += (size + likelihoodWeight*surprise) / scoredSteps
@@ -135,11 +136,11 @@ func forecastLoss(t track, n noise, m moment) (loss float64, toTrack track, toNo
 		pull := (tailWeight + 1) * miss / (tailWeight*variance + miss*miss)
 		toForecast := (slope + likelihoodWeight*pull) / scoredSteps
 		toVariance := likelihoodWeight * (1 - pull*miss) / (2 * variance * scoredSteps)
-		toTrack.Level += toForecast
-		toTrack.Trend += steps * toForecast
-		toTrack.LevelVariance += toVariance
-		toTrack.Covariance += 2 * steps * toVariance
-		toTrack.TrendVariance += steps * steps * toVariance
+		toTrack.level += toForecast
+		toTrack.trend += steps * toForecast
+		toTrack.levelVariance += toVariance
+		toTrack.covariance += 2 * steps * toVariance
+		toTrack.trendVariance += steps * steps * toVariance
 		toNoise.level += steps * toVariance
 		toNoise.measurement += toVariance
 	}
@@ -148,12 +149,12 @@ func forecastLoss(t track, n noise, m moment) (loss float64, toTrack track, toNo
 
 // learn takes one slice of training, on the newest moment whose future is known, and returns its loss.
 func (n *noiseNet) learn(s *ksurfState) float64 {
-	r := &s.Recent
-	if r.Count <= scoredSteps+1 {
-		n.learner = learner{Track: track{Level: r.ago(scoredSteps).value()}}
+	r := &s.recent
+	if r.count <= scoredSteps+1 {
+		n.sensitivities = sensitivities{track: track{level: r.ago(scoredSteps).value()}}
 		return 0
 	}
-	loss := n.backpropagate(r.ago(scoredSteps), s.Cleaned[0])
+	loss := n.backpropagate(r.ago(scoredSteps), s.cleaned[0])
 	n.adam.Step()
 	return loss
 }

@@ -58,6 +58,7 @@ func DetectPeriod(values []float64) (period int, ok bool) {
 }
 
 // autocorrelation is Pearson's correlation of the detrended values with themselves, at each lag under count.
+// The products come from a fast Fourier transform, by the Wiener-Khinchin theorem.
 func autocorrelation(values []float64, count int) []float64 {
 	n := len(values)
 	size := 1

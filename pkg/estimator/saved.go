@@ -1,8 +1,10 @@
 package estimator
 
 import (
+	"bytes"
 	"encoding"
 	"encoding/binary"
+	"encoding/gob"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -15,20 +17,112 @@ const (
 	ksurfNetFormat   = 3
 )
 
+const forecasterFormat = 1
+
+// MarshalBinary implements Filter.
+func (f *LevelTrend) MarshalBinary() ([]byte, error) {
+	return saveParts(levelTrendFormat, fixed{f.last}, fixed{f.stage.stored()})
+}
+
+// UnmarshalBinary implements Filter. On an error the filter is unchanged.
+func (f *LevelTrend) UnmarshalBinary(saved []byte) error {
+	var last float64
+	var stage stageV1
+	if err := restoreParts(saved, levelTrendFormat, fixed{&last}, fixed{&stage}); err != nil {
+		return err
+	}
+	*f = LevelTrend{last, stage.live()}
+	return nil
+}
+
+// MarshalBinary implements Filter.
+func (k *Ksurf) MarshalBinary() ([]byte, error) {
+	return saveParts(ksurfFormat, fixed{k.state.stored()}, k.attention, k.adam)
+}
+
+// UnmarshalBinary implements Filter. On an error the filter is unchanged.
+func (k *Ksurf) UnmarshalBinary(saved []byte) error {
+	var state ksurfV1
+	fresh := NewKsurf()
+	if err := restoreParts(saved, ksurfFormat, fixed{&state}, fresh.attention, fresh.adam); err != nil {
+		return err
+	}
+	fresh.state = state.live()
+	*k = *fresh
+	return nil
+}
+
+// MarshalBinary implements Filter.
+func (k *KsurfNet) MarshalBinary() ([]byte, error) {
+	return saveParts(ksurfNetFormat, k.ksurf, fixed{k.state.stored()}, fixed{k.net.sensitivities.stored()}, k.net.lstm, k.net.adam)
+}
+
+// UnmarshalBinary implements Filter. On an error the filter is unchanged.
+func (k *KsurfNet) UnmarshalBinary(saved []byte) error {
+	var state ksurfNetV1
+	var training sensitivitiesV1
+	fresh := NewKsurfNet()
+	if err := restoreParts(saved, ksurfNetFormat, fresh.ksurf, fixed{&state}, fixed{&training}, fresh.net.lstm, fresh.net.adam); err != nil {
+		return err
+	}
+	fresh.state, fresh.net.sensitivities = state.live(), training.live()
+	*k = *fresh
+	return nil
+}
+
+// MarshalBinary saves all that the Forecaster and its filter have learned. The result compresses well.
+func (f *Forecaster) MarshalBinary() (data []byte, err error) {
+	saved := savedForecasterV1{Format: forecasterFormat, State: f.state.stored()}
+	if f.filter != nil {
+		saved.Filter, err = f.filter.MarshalBinary()
+		if err != nil {
+			return nil, err
+		}
+	}
+	var buffer bytes.Buffer
+	err = gob.NewEncoder(&buffer).Encode(&saved)
+	return buffer.Bytes(), err
+}
+
+// UnmarshalBinary restores a Forecaster that was built with the same kind of filter.
+func (f *Forecaster) UnmarshalBinary(data []byte) error {
+	var saved savedForecasterV1
+	if err := gob.NewDecoder(bytes.NewReader(data)).Decode(&saved); err != nil {
+		return fmt.Errorf("reading a saved forecaster: %w", err)
+	}
+	if saved.Format != forecasterFormat {
+		return fmt.Errorf("the saved forecaster has format %d; this version reads %d", saved.Format, forecasterFormat)
+	}
+	state := saved.State.live()
+	if err := state.past.check(); err != nil {
+		return fmt.Errorf("reading a saved forecaster: %w", err)
+	}
+	if (f.filter == nil) != (len(saved.Filter) == 0) {
+		return errors.New("the saved forecaster had another kind of filter")
+	}
+	if f.filter != nil {
+		if err := f.filter.UnmarshalBinary(saved.Filter); err != nil {
+			return err
+		}
+	}
+	f.state = state
+	return nil
+}
+
 type savedPart interface {
 	encoding.BinaryMarshaler
 	encoding.BinaryUnmarshaler
 }
 
-// fixed saves a pointer to anything that encoding/binary gives a fixed size.
-type fixed struct{ pointer any }
+// fixed is a part that encoding/binary gives a fixed size. To be restored, it must be a pointer.
+type fixed struct{ value any }
 
 func (f fixed) MarshalBinary() ([]byte, error) {
-	return binary.Append(nil, binary.LittleEndian, f.pointer)
+	return binary.Append(nil, binary.LittleEndian, f.value)
 }
 
 func (f fixed) UnmarshalBinary(saved []byte) error {
-	_, err := binary.Decode(saved, binary.LittleEndian, f.pointer)
+	_, err := binary.Decode(saved, binary.LittleEndian, f.value)
 	return err
 }
 

@@ -12,8 +12,8 @@ const trendDamping = 0.9
 // It is ExtendedKalman written out for two states, so that it can be differentiated.
 // The same type holds a derivative of each field.
 type track struct {
-	Level, Trend                             float64
-	LevelVariance, Covariance, TrendVariance float64
+	level, trend                             float64
+	levelVariance, covariance, trendVariance float64
 }
 
 // noise holds the diagonal of Q, and R.
@@ -31,29 +31,29 @@ type transition struct {
 // predict is linear once floored is known, so it serves a track and its derivative alike.
 func (t track) predict(n noise, floored bool) track {
 	next := track{
-		Trend:         trendDamping * t.Trend,
-		LevelVariance: n.level,
-		TrendVariance: trendDamping*trendDamping*t.TrendVariance + n.trend,
+		trend:         trendDamping * t.trend,
+		levelVariance: n.level,
+		trendVariance: trendDamping*trendDamping*t.trendVariance + n.trend,
 	}
 	if !floored {
-		next.Level = t.Level + t.Trend
-		next.LevelVariance += t.LevelVariance + 2*t.Covariance + t.TrendVariance
-		next.Covariance = trendDamping * (t.Covariance + t.TrendVariance)
+		next.level = t.level + t.trend
+		next.levelVariance += t.levelVariance + 2*t.covariance + t.trendVariance
+		next.covariance = trendDamping * (t.covariance + t.trendVariance)
 	}
 	return next
 }
 
 func (t track) step(value float64, n noise) transition {
-	s := transition{floored: t.Level+t.Trend < 0}
+	s := transition{floored: t.level+t.trend < 0}
 	prior := t.predict(n, s.floored)
-	s.innovation, s.innovationVariance = value-prior.Level, prior.LevelVariance+n.measurement
-	s.levelGain, s.trendGain = prior.LevelVariance/s.innovationVariance, prior.Covariance/s.innovationVariance
+	s.innovation, s.innovationVariance = value-prior.level, prior.levelVariance+n.measurement
+	s.levelGain, s.trendGain = prior.levelVariance/s.innovationVariance, prior.covariance/s.innovationVariance
 	s.after = track{
-		Level:         flush(max(0, prior.Level+s.levelGain*s.innovation)),
-		Trend:         flush(prior.Trend + s.trendGain*s.innovation),
-		LevelVariance: s.levelGain * n.measurement,
-		Covariance:    s.trendGain * n.measurement,
-		TrendVariance: max(0, prior.TrendVariance-s.trendGain*prior.Covariance),
+		level:         flushToZero(max(0, prior.level+s.levelGain*s.innovation)),
+		trend:         flushToZero(prior.trend + s.trendGain*s.innovation),
+		levelVariance: s.levelGain * n.measurement,
+		covariance:    s.trendGain * n.measurement,
+		trendVariance: max(0, prior.trendVariance-s.trendGain*prior.covariance),
 	}
 	return s
 }
@@ -61,28 +61,28 @@ func (t track) step(value float64, n noise) transition {
 // derivative carries a derivative of the track, and of the noise, across the step.
 func (s *transition) derivative(before track, n noise) track {
 	prior := before.predict(n, s.floored)
-	variance := prior.LevelVariance + n.measurement
+	variance := prior.levelVariance + n.measurement
 	surprise := s.innovation / s.innovationVariance
 	return track{
-		Level:         prior.Level*(1-s.levelGain) + (prior.LevelVariance-s.levelGain*variance)*surprise,
-		Trend:         prior.Trend - s.trendGain*prior.Level + (prior.Covariance-s.trendGain*variance)*surprise,
-		LevelVariance: prior.LevelVariance*(1-2*s.levelGain) + s.levelGain*s.levelGain*variance,
-		Covariance:    prior.Covariance*(1-s.levelGain) - s.trendGain*prior.LevelVariance + s.levelGain*s.trendGain*variance,
-		TrendVariance: prior.TrendVariance - 2*s.trendGain*prior.Covariance + s.trendGain*s.trendGain*variance,
+		level:         prior.level*(1-s.levelGain) + (prior.levelVariance-s.levelGain*variance)*surprise,
+		trend:         prior.trend - s.trendGain*prior.level + (prior.covariance-s.trendGain*variance)*surprise,
+		levelVariance: prior.levelVariance*(1-2*s.levelGain) + s.levelGain*s.levelGain*variance,
+		covariance:    prior.covariance*(1-s.levelGain) - s.trendGain*prior.levelVariance + s.levelGain*s.trendGain*variance,
+		trendVariance: prior.trendVariance - 2*s.trendGain*prior.covariance + s.trendGain*s.trendGain*variance,
 	}
 }
 
-func (t track) forecast(steps float64) float64 { return t.Level + steps*t.Trend }
+func (t track) forecast(steps float64) float64 { return t.level + steps*t.trend }
 
-// spread is the variance that the track's own uncertainty gives a forecast.
-func (t track) spread(steps float64) float64 {
-	return t.LevelVariance + 2*steps*t.Covariance + steps*steps*t.TrendVariance
+// forecastVariance is the variance that the track's own uncertainty gives a forecast.
+func (t track) forecastVariance(steps float64) float64 {
+	return t.levelVariance + 2*steps*t.covariance + steps*steps*t.trendVariance
 }
 
 // vanishing is where a decaying value becomes 0, before it turns subnormal and slow.
 const vanishing = 1e-30
 
-func flush(x float64) float64 {
+func flushToZero(x float64) float64 {
 	if -vanishing < x && x < vanishing {
 		return 0
 	}

@@ -12,8 +12,8 @@ import (
 const (
 	defaultBatchSize   = 32
 	defaultTargetEvery = 100
-	// longestGradient keeps one wild reward from undoing what the network has learned.
-	longestGradient = 10
+	// maxGradientNorm keeps one wild reward from undoing what the network has learned.
+	maxGradientNorm = 10
 	// widestLayer and mostLayers keep a mistaken size from exhausting memory.
 	widestLayer, mostLayers = 4096, 16
 )
@@ -55,19 +55,19 @@ func (c *DQNConfig) check() error {
 // DQN is a Q-learning agent whose values come from a neural network, trained on the mean squared error.
 type DQN struct {
 	state          dqnState
-	online, frozen *nn.Network
+	online, target *nn.Network
 	adam           *nn.Adam
-	// slope is scratch: the loss's gradient with respect to each action's value.
-	slope []float64
+	// outputGradient is scratch: the loss's gradient with respect to each action's value.
+	outputGradient []float64
 }
 
 // dqnState is what a DQN saves beside its networks.
 type dqnState struct {
-	Config   DQNConfig
-	Explorer explorer
-	Replay   memory[[]float64]
-	Ledger   ledger[[]float64]
-	Updates  int
+	config   DQNConfig
+	explorer explorer
+	replay   replayBuffer[[]float64]
+	pending  pendingActions[[]float64]
+	updates  int
 }
 
 // NewDQN returns an agent that has learned nothing.
@@ -81,27 +81,27 @@ func NewDQN(config DQNConfig) (*DQN, error) {
 	config.Updates = cmp.Or(config.Updates, 1)
 	config.TargetEvery = cmp.Or(config.TargetEvery, defaultTargetEvery)
 	d := &DQN{
-		state: dqnState{Config: config, Explorer: newExplorer(config.Exploration, config.Seed)},
-		slope: make([]float64, config.Actions),
+		state:          dqnState{config: config, explorer: newExplorer(config.Exploration, config.Seed)},
+		outputGradient: make([]float64, config.Actions),
 	}
 	widths := slices.Concat(config.Hidden, []int{config.Actions})
-	d.online = nn.NewNetwork(d.state.Explorer.random(), config.Inputs, widths...)
-	d.frozen = nn.NewNetwork(d.state.Explorer.random(), config.Inputs, widths...)
-	d.frozen.CopyFrom(d.online)
+	d.online = nn.NewNetwork(d.state.explorer.random(), config.Inputs, widths...)
+	d.target = nn.NewNetwork(d.state.explorer.random(), config.Inputs, widths...)
+	d.target.CopyFrom(d.online)
 	d.adam = nn.NewAdam(d.online.Params, config.LearningRate)
-	d.adam.MaxNorm = longestGradient
+	d.adam.MaxNorm = maxGradientNorm
 	return d, nil
 }
 
 // Act chooses an allowed action, epsilon-greedily.
 func (d *DQN) Act(state []float64, allowed []bool) int {
-	must(checkMask(allowed, d.state.Config.Actions))
-	return d.state.Explorer.choose(d.state.Config.Exploration, d.Values(state), allowed)
+	must(checkMask(allowed, d.state.config.Actions))
+	return d.state.explorer.choose(d.state.config.Exploration, d.Values(state), allowed)
 }
 
 // Best returns the first allowed action of the highest value. It changes nothing.
 func (d *DQN) Best(state []float64, allowed []bool) int {
-	must(checkMask(allowed, d.state.Config.Actions))
+	must(checkMask(allowed, d.state.config.Actions))
 	return greedy(d.Values(state), allowed)
 }
 
@@ -113,27 +113,27 @@ func (d *DQN) Values(state []float64) []float64 {
 
 // Config is the agent's configuration, with the defaults filled in.
 func (d *DQN) Config() DQNConfig {
-	config := d.state.Config
+	config := d.state.config
 	config.Hidden = slices.Clone(config.Hidden)
 	return config
 }
 
 // Epsilon is the chance that the next Act explores.
-func (d *DQN) Epsilon() float64 { return d.state.Explorer.Epsilon }
+func (d *DQN) Epsilon() float64 { return d.state.explorer.epsilon }
 
 // Learn puts one real step in the replay buffer and trains on the buffer. On an error the agent is unchanged.
 func (d *DQN) Learn(state []float64, action int, outcome Outcome[[]float64]) error {
 	if err := d.checkStep(state, action, &outcome); err != nil {
 		return err
 	}
-	config, replay := &d.state.Config, &d.state.Replay
+	config, replay := &d.state.config, &d.state.replay
 	outcome.Next = slices.Clone(outcome.Next)
 	replay.add(transition[[]float64]{slices.Clone(state), action, outcome}, config.Memory)
-	random := d.state.Explorer.random()
-	batch := min(config.BatchSize, len(replay.Steps))
+	random := d.state.explorer.random()
+	batch := min(config.BatchSize, len(replay.steps))
 	for range config.Updates {
 		for range batch {
-			d.gather(&replay.Steps[random.IntN(len(replay.Steps))], 1/float64(batch))
+			d.accumulateGradient(&replay.steps[random.IntN(len(replay.steps))], 1/float64(batch))
 		}
 		d.update()
 	}
@@ -143,36 +143,37 @@ func (d *DQN) Learn(state []float64, action int, outcome Outcome[[]float64]) err
 // Defer notes an action whose reward will come late. Tickets may be settled in any order;
 // only the latest 4,096 stay open.
 func (d *DQN) Defer(state []float64, action int) Ticket {
-	must(errors.Join(d.checkSize(state), checkAction(action, d.state.Config.Actions)))
-	return d.state.Ledger.open(slices.Clone(state), action)
+	must(errors.Join(d.checkSize(state), checkAction(action, d.state.config.Actions)))
+	return d.state.pending.open(slices.Clone(state), action)
 }
 
 // Settle learns from the outcome of a deferred action.
 func (d *DQN) Settle(ticket Ticket, outcome Outcome[[]float64]) error {
-	return d.state.Ledger.settle(ticket, outcome, d.Learn)
+	return d.state.pending.settle(ticket, outcome, d.Learn)
 }
 
-// gather adds one step's part of the gradient.
-func (d *DQN) gather(step *transition[[]float64], share float64) {
-	goal := step.Outcome.Reward
-	if !step.Outcome.Done {
-		goal = target(&step.Outcome, d.state.Config.Discount, d.frozen.Forward(step.Outcome.Next))
+// accumulateGradient adds one step's part of the gradient.
+func (d *DQN) accumulateGradient(step *transition[[]float64], share float64) {
+	goal := step.outcome.Reward
+	if !step.outcome.Done {
+		goal = tdTarget(&step.outcome, d.state.config.Discount, d.target.Forward(step.outcome.Next))
 	}
-	clear(d.slope)
-	d.slope[step.Action] = share * (d.online.Forward(step.State)[step.Action] - goal)
-	d.online.Backward(d.slope)
+	clear(d.outputGradient)
+	d.outputGradient[step.action] = share * (d.online.Forward(step.state)[step.action] - goal)
+	d.online.Backward(d.outputGradient)
 }
 
 func (d *DQN) update() {
 	d.adam.Step()
-	if d.state.Updates++; d.state.Updates%d.state.Config.TargetEvery == 0 {
-		d.frozen.CopyFrom(d.online)
+	d.state.updates++
+	if d.state.updates%d.state.config.TargetEvery == 0 {
+		d.target.CopyFrom(d.online)
 	}
 }
 
 func (d *DQN) checkSize(state []float64) error {
-	if len(state) != d.state.Config.Inputs {
-		return fmt.Errorf("qagent: the state has %d values; want %d", len(state), d.state.Config.Inputs)
+	if len(state) != d.state.config.Inputs {
+		return fmt.Errorf("qagent: the state has %d values; want %d", len(state), d.state.config.Inputs)
 	}
 	return nil
 }
@@ -185,7 +186,7 @@ func (d *DQN) checkState(state []float64) error {
 }
 
 func (d *DQN) checkStep(state []float64, action int, outcome *Outcome[[]float64]) error {
-	actions := d.state.Config.Actions
+	actions := d.state.config.Actions
 	err := cmp.Or(d.checkState(state), checkAction(action, actions), outcome.check(actions))
 	if err != nil || outcome.Done {
 		return err

@@ -25,31 +25,33 @@ func (e Exploration) check() error {
 
 // explorer is an agent's randomness and its place in the schedule.
 type explorer struct {
-	Source  *rand.PCG
-	Epsilon float64
+	source  *rand.PCG
+	epsilon float64
 }
 
 func newExplorer(schedule Exploration, seed uint64) explorer {
-	return explorer{Source: rand.NewPCG(seed, seed), Epsilon: schedule.Epsilon}
+	return explorer{source: rand.NewPCG(seed, seed), epsilon: schedule.Epsilon}
 }
 
-func (e *explorer) random() *rand.Rand { return rand.New(e.Source) }
+func (e *explorer) random() *rand.Rand { return rand.New(e.source) }
 
-// choose picks among the best allowed actions or, with chance Epsilon, among all of them.
+// choose picks among the best allowed actions or, with chance epsilon, among all of them.
 func (e *explorer) choose(schedule Exploration, values []float64, allowed []bool) int {
 	best := greedy(values, allowed)
 	if best == NoAction {
 		return NoAction
 	}
 	random := e.random()
-	exploring := random.Float64() < e.Epsilon
+	exploring := random.Float64() < e.epsilon
 	if schedule.Decay > 0 {
-		e.Epsilon = max(schedule.Min, e.Epsilon*schedule.Decay)
+		e.epsilon = max(schedule.Min, e.epsilon*schedule.Decay)
 	}
+	// Reservoir sampling picks uniformly in one pass.
 	chosen, candidates := best, 0
 	for action, value := range values {
 		if (allowed == nil || allowed[action]) && (exploring || value == values[best]) {
-			if candidates++; random.IntN(candidates) == 0 {
+			candidates++
+			if random.IntN(candidates) == 0 {
 				chosen = action
 			}
 		}

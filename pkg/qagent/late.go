@@ -14,36 +14,36 @@ var ErrUnknownTicket = errors.New("qagent: the ticket is not open")
 // maxOpenTickets bounds the memory of a caller who never settles: the oldest ticket lapses.
 const maxOpenTickets = 4096
 
-// ledger holds the actions that wait for their outcomes, oldest first.
-type ledger[S any] struct {
-	Open   []waiting[S]
-	Issued Ticket
+// pendingActions holds the actions that wait for their outcomes, oldest first.
+type pendingActions[S any] struct {
+	actions []pendingAction[S]
+	issued  Ticket
 }
 
-type waiting[S any] struct {
-	Ticket Ticket
-	State  S
-	Action int
+type pendingAction[S any] struct {
+	ticket Ticket
+	state  S
+	action int
 }
 
-func (l *ledger[S]) open(state S, action int) Ticket {
-	if len(l.Open) >= maxOpenTickets {
-		l.Open = l.Open[1:]
+func (p *pendingActions[S]) open(state S, action int) Ticket {
+	if len(p.actions) >= maxOpenTickets {
+		p.actions = p.actions[1:]
 	}
-	l.Issued++
-	l.Open = append(l.Open, waiting[S]{l.Issued, state, action})
-	return l.Issued
+	p.issued++
+	p.actions = append(p.actions, pendingAction[S]{p.issued, state, action})
+	return p.issued
 }
 
 // settle closes a ticket, unless learn rejects the outcome.
-func (l *ledger[S]) settle(ticket Ticket, outcome Outcome[S], learn func(S, int, Outcome[S]) error) error {
-	i := slices.IndexFunc(l.Open, func(w waiting[S]) bool { return w.Ticket == ticket })
+func (p *pendingActions[S]) settle(ticket Ticket, outcome Outcome[S], learn func(S, int, Outcome[S]) error) error {
+	i := slices.IndexFunc(p.actions, func(w pendingAction[S]) bool { return w.ticket == ticket })
 	if i < 0 {
 		return ErrUnknownTicket
 	}
-	if err := learn(l.Open[i].State, l.Open[i].Action, outcome); err != nil {
+	if err := learn(p.actions[i].state, p.actions[i].action, outcome); err != nil {
 		return err
 	}
-	l.Open = slices.Delete(l.Open, i, i+1)
+	p.actions = slices.Delete(p.actions, i, i+1)
 	return nil
 }

@@ -23,8 +23,8 @@ func (o *Outcome[S]) check(actions int) error {
 	return checkMask(o.Allowed, actions)
 }
 
-// target is the return that the outcome suggests, given the values of Next's actions.
-func target[S any, F float32 | float64](o *Outcome[S], discount float64, next []F) float64 {
+// tdTarget is the temporal-difference target: the return that the outcome suggests, given the values of Next's actions.
+func tdTarget[S any, F float32 | float64](o *Outcome[S], discount float64, next []F) float64 {
 	best := greedy(next, o.Allowed)
 	if best == NoAction {
 		return o.Reward
@@ -62,35 +62,35 @@ func must(err error) {
 
 // transition is one step of experience.
 type transition[S any] struct {
-	State   S
-	Action  int
-	Outcome Outcome[S]
+	state   S
+	action  int
+	outcome Outcome[S]
 }
 
-// memory keeps the latest transitions: Dyna's model, and DQN's replay buffer.
-type memory[S any] struct {
-	Steps  []transition[S]
-	Oldest int
+// replayBuffer keeps the latest transitions: Dyna's model, and DQN's replay buffer.
+type replayBuffer[S any] struct {
+	steps  []transition[S]
+	oldest int
 }
 
-func (m *memory[S]) add(step transition[S], capacity int) {
-	step.Outcome.Allowed = slices.Clone(step.Outcome.Allowed)
-	if len(m.Steps) < capacity {
-		m.Steps = append(m.Steps, step)
+func (b *replayBuffer[S]) add(step transition[S], capacity int) {
+	step.outcome.Allowed = slices.Clone(step.outcome.Allowed)
+	if len(b.steps) < capacity {
+		b.steps = append(b.steps, step)
 		return
 	}
-	m.Steps[m.Oldest] = step
-	m.Oldest = (m.Oldest + 1) % capacity
+	b.steps[b.oldest] = step
+	b.oldest = (b.oldest + 1) % capacity
 }
 
-// check validates a memory that was read from outside.
-func (m *memory[S]) check(capacity int, checkStep func(S, int, *Outcome[S]) error) error {
-	if len(m.Steps) > capacity || m.Oldest < 0 || m.Oldest >= max(1, len(m.Steps)) {
-		return fmt.Errorf("it remembers %d steps from position %d, in a memory of %d", len(m.Steps), m.Oldest, capacity)
+// check validates a buffer that was read from outside.
+func (b *replayBuffer[S]) check(capacity int, checkStep func(S, int, *Outcome[S]) error) error {
+	if len(b.steps) > capacity || b.oldest < 0 || b.oldest >= max(1, len(b.steps)) {
+		return fmt.Errorf("it remembers %d steps from position %d, in a memory of %d", len(b.steps), b.oldest, capacity)
 	}
-	for i := range m.Steps {
-		step := &m.Steps[i]
-		if err := checkStep(step.State, step.Action, &step.Outcome); err != nil {
+	for i := range b.steps {
+		step := &b.steps[i]
+		if err := checkStep(step.state, step.action, &step.outcome); err != nil {
 			return err
 		}
 	}

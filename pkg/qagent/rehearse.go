@@ -56,7 +56,7 @@ func checkLessons[S any](lessons []Lesson[S], actions int, checkState func(S) er
 
 // Rehearse plans on lessons, in order, and keeps none of them. On an error the agent is unchanged.
 func (t *Tabular) Rehearse(lessons []Lesson[int]) error {
-	config := &t.state.Config
+	config := &t.state.config
 	if err := checkLessons(lessons, config.Actions, t.checkState); err != nil {
 		return err
 	}
@@ -73,21 +73,21 @@ func (t *Tabular) Rehearse(lessons []Lesson[int]) error {
 
 // Rehearse makes one update from lessons, and keeps none of them. On an error the agent is unchanged.
 func (d *DQN) Rehearse(lessons []Lesson[[]float64]) error {
-	config := &d.state.Config
+	config := &d.state.config
 	if err := checkLessons(lessons, config.Actions, d.checkState); err != nil || len(lessons) == 0 {
 		return err
 	}
 	for i := range lessons {
 		lesson := &lessons[i]
-		next, values := d.frozen.Forward(lesson.Next), d.online.Forward(lesson.State)
+		next, values := d.target.Forward(lesson.Next), d.online.Forward(lesson.State)
 		share, best := cmp.Or(lesson.Weight, 1)/float64(len(lessons)), slices.Max(values)
 		for action, value := range values {
 			// A small network cannot be exact everywhere, so it attends to the actions that might be chosen.
 			// The attention does not depend on the reward, which leaves the expected value unbiased.
 			behind := 1 + best - value
-			d.slope[action] = share * (value - lesson.goal(action, config.Discount, next)) / (behind * behind)
+			d.outputGradient[action] = share * (value - lesson.goal(action, config.Discount, next)) / (behind * behind)
 		}
-		d.online.Backward(d.slope)
+		d.online.Backward(d.outputGradient)
 	}
 	d.update()
 	return nil

@@ -17,12 +17,13 @@ const (
 )
 
 // MarshalBinary saves the agent, its configuration and its random generator included.
-func (t *Tabular) MarshalBinary() ([]byte, error) { return encode(tabularFormat, &t.state) }
+func (t *Tabular) MarshalBinary() ([]byte, error) { return encode(tabularFormat, t.state.stored()) }
 
 // UnmarshalBinary replaces the agent with a saved one. On an error the agent is unchanged.
 func (t *Tabular) UnmarshalBinary(saved []byte) error {
-	var restored Tabular
-	err := decode(tabularFormat, saved, &restored.state)
+	var stored tabularV1
+	err := decode(tabularFormat, saved, &stored)
+	restored := Tabular{stored.live()}
 	if err == nil {
 		err = restored.checkRestored()
 	}
@@ -35,33 +36,28 @@ func (t *Tabular) UnmarshalBinary(saved []byte) error {
 
 func (t *Tabular) checkRestored() error {
 	s := &t.state
-	if err := s.Config.check(); err != nil {
+	if err := s.config.check(); err != nil {
 		return err
 	}
-	cells := s.Config.States * s.Config.Actions
-	if len(s.Table) != cells || len(s.Evidence) != cells || s.Explorer.Source == nil || s.Config.Memory < 1 {
+	cells := s.config.States * s.config.Actions
+	if len(s.table) != cells || len(s.counts) != cells || s.explorer.source == nil || s.config.Memory < 1 {
 		return errors.New("its parts do not fit its configuration")
 	}
-	if !finite(s.Table) || !finite(s.Evidence) || slices.Min(s.Evidence) < 0 {
+	if !finite(s.table) || !finite(s.counts) || slices.Min(s.counts) < 0 {
 		return errors.New("its table holds a number that learning cannot produce")
 	}
-	return s.Model.check(s.Config.Memory, t.checkStep)
-}
-
-type savedDQN struct {
-	State                dqnState
-	Online, Frozen, Adam []byte
+	return s.model.check(s.config.Memory, t.checkStep)
 }
 
 // MarshalBinary saves the agent, its configuration, replay buffer and random generator included.
 func (d *DQN) MarshalBinary() ([]byte, error) {
 	online, onlineErr := d.online.MarshalBinary()
-	frozen, frozenErr := d.frozen.MarshalBinary()
+	frozen, frozenErr := d.target.MarshalBinary()
 	adam, adamErr := d.adam.MarshalBinary()
 	if err := errors.Join(onlineErr, frozenErr, adamErr); err != nil {
 		return nil, err
 	}
-	return encode(dqnFormat, &savedDQN{d.state, online, frozen, adam})
+	return encode(dqnFormat, savedDQNV1{d.state.stored(), online, frozen, adam})
 }
 
 // UnmarshalBinary replaces the agent with a saved one. On an error the agent is unchanged.
@@ -75,22 +71,23 @@ func (d *DQN) UnmarshalBinary(saved []byte) error {
 }
 
 func restoreDQN(data []byte) (*DQN, error) {
-	var saved savedDQN
+	var saved savedDQNV1
 	if err := decode(dqnFormat, data, &saved); err != nil {
 		return nil, err
 	}
-	d, err := NewDQN(saved.State.Config)
+	state := saved.State.live()
+	d, err := NewDQN(state.config)
 	if err != nil {
 		return nil, err
 	}
-	if saved.State.Explorer.Source == nil {
+	if state.explorer.source == nil {
 		return nil, errors.New("it has no random generator")
 	}
-	saved.State.Config = d.state.Config
-	d.state = saved.State
+	state.config = d.state.config
+	d.state = state
 	return d, cmp.Or(
-		d.online.UnmarshalBinary(saved.Online), d.frozen.UnmarshalBinary(saved.Frozen), d.adam.UnmarshalBinary(saved.Adam),
-		d.state.Replay.check(d.state.Config.Memory, d.checkStep))
+		d.online.UnmarshalBinary(saved.Online), d.target.UnmarshalBinary(saved.Frozen), d.adam.UnmarshalBinary(saved.Adam),
+		d.state.replay.check(d.state.config.Memory, d.checkStep))
 }
 
 func finite[F float32 | float64](values []F) bool {
@@ -102,7 +99,7 @@ func finite[F float32 | float64](values []F) bool {
 	return true
 }
 
-func encode[T any](format byte, state *T) ([]byte, error) {
+func encode[T any](format byte, state T) ([]byte, error) {
 	saved := bytes.NewBuffer([]byte{format})
 	err := gob.NewEncoder(saved).Encode(state)
 	return saved.Bytes(), err

@@ -62,13 +62,13 @@ type Tabular struct{ state tabularState }
 
 // tabularState is what a Tabular saves.
 type tabularState struct {
-	Config TabularConfig
-	// Table and Evidence have a row of actions for each state.
-	// Evidence counts a value's updates, up to 1/LearningRate.
-	Table, Evidence []float32
-	Explorer        explorer
-	Model           memory[int]
-	Ledger          ledger[int]
+	config TabularConfig
+	// table and counts have a row of actions for each state.
+	// counts counts a value's updates, up to 1/LearningRate.
+	table, counts []float32
+	explorer      explorer
+	model         replayBuffer[int]
+	pending       pendingActions[int]
 }
 
 // NewTabular returns an agent that has learned nothing.
@@ -79,31 +79,31 @@ func NewTabular(config TabularConfig) (*Tabular, error) {
 	config.Memory = cmp.Or(config.Memory, defaultMemory)
 	cells := config.States * config.Actions
 	state := tabularState{
-		Config: config, Table: make([]float32, cells), Evidence: make([]float32, cells),
-		Explorer: newExplorer(config.Exploration, config.Seed),
+		config: config, table: make([]float32, cells), counts: make([]float32, cells),
+		explorer: newExplorer(config.Exploration, config.Seed),
 	}
-	for i := range state.Table {
-		state.Table[i] = float32(config.InitialValue)
+	for i := range state.table {
+		state.table[i] = float32(config.InitialValue)
 	}
 	return &Tabular{state}, nil
 }
 
 // Act chooses an allowed action, epsilon-greedily, and breaks ties at random.
 func (t *Tabular) Act(state int, allowed []bool) int {
-	must(checkMask(allowed, t.state.Config.Actions))
-	return t.state.Explorer.choose(t.state.Config.Exploration, t.Values(state), allowed)
+	must(checkMask(allowed, t.state.config.Actions))
+	return t.state.explorer.choose(t.state.config.Exploration, t.Values(state), allowed)
 }
 
 // Best returns the first allowed action of the highest value. It changes nothing.
 func (t *Tabular) Best(state int, allowed []bool) int {
-	must(checkMask(allowed, t.state.Config.Actions))
+	must(checkMask(allowed, t.state.config.Actions))
 	return greedy(t.Values(state), allowed)
 }
 
 // Values returns each action's expected discounted reward, in a new slice.
 func (t *Tabular) Values(state int) []float64 {
 	must(t.checkState(state))
-	values := make([]float64, t.state.Config.Actions)
+	values := make([]float64, t.state.config.Actions)
 	t.read(values, state)
 	return values
 }
@@ -111,15 +111,15 @@ func (t *Tabular) Values(state int) []float64 {
 // Seen reports whether anything has been learned about a state.
 func (t *Tabular) Seen(state int) bool {
 	must(t.checkState(state))
-	evidence := t.row(t.state.Evidence, state)
-	return evidence[greedy(evidence, nil)] > 0
+	count := t.row(t.state.counts, state)
+	return count[greedy(count, nil)] > 0
 }
 
 // Config is the agent's configuration, with the defaults filled in.
-func (t *Tabular) Config() TabularConfig { return t.state.Config }
+func (t *Tabular) Config() TabularConfig { return t.state.config }
 
 // Epsilon is the chance that the next Act explores.
-func (t *Tabular) Epsilon() float64 { return t.state.Explorer.Epsilon }
+func (t *Tabular) Epsilon() float64 { return t.state.explorer.epsilon }
 
 // Learn takes in one real step, then plans. On an error the agent is unchanged.
 func (t *Tabular) Learn(state, action int, outcome Outcome[int]) error {
@@ -127,14 +127,14 @@ func (t *Tabular) Learn(state, action int, outcome Outcome[int]) error {
 		return err
 	}
 	t.update(state, action, &outcome)
-	if t.state.Config.PlanningSteps == 0 {
+	if t.state.config.PlanningSteps == 0 {
 		return nil
 	}
-	t.state.Model.add(transition[int]{state, action, outcome}, t.state.Config.Memory)
-	random := t.state.Explorer.random()
-	for range t.state.Config.PlanningSteps {
-		step := &t.state.Model.Steps[random.IntN(len(t.state.Model.Steps))]
-		t.update(step.State, step.Action, &step.Outcome)
+	t.state.model.add(transition[int]{state, action, outcome}, t.state.config.Memory)
+	random := t.state.explorer.random()
+	for range t.state.config.PlanningSteps {
+		step := &t.state.model.steps[random.IntN(len(t.state.model.steps))]
+		t.update(step.state, step.action, &step.outcome)
 	}
 	return nil
 }
@@ -142,53 +142,53 @@ func (t *Tabular) Learn(state, action int, outcome Outcome[int]) error {
 // Defer notes an action whose reward will come late. Tickets may be settled in any order;
 // only the latest 4,096 stay open.
 func (t *Tabular) Defer(state, action int) Ticket {
-	must(errors.Join(t.checkState(state), checkAction(action, t.state.Config.Actions)))
-	return t.state.Ledger.open(state, action)
+	must(errors.Join(t.checkState(state), checkAction(action, t.state.config.Actions)))
+	return t.state.pending.open(state, action)
 }
 
 // Settle learns from the outcome of a deferred action.
 func (t *Tabular) Settle(ticket Ticket, outcome Outcome[int]) error {
-	return t.state.Ledger.settle(ticket, outcome, t.Learn)
+	return t.state.pending.settle(ticket, outcome, t.Learn)
 }
 
 func (t *Tabular) update(state, action int, outcome *Outcome[int]) {
 	goal := outcome.Reward
 	if !outcome.Done {
-		goal = target(outcome, t.state.Config.Discount, t.row(t.state.Table, outcome.Next))
+		goal = tdTarget(outcome, t.state.config.Discount, t.row(t.state.table, outcome.Next))
 	}
 	t.move(state, action, goal, 1)
 }
 
 // move takes a value towards goal, as far as weight updates would.
 func (t *Tabular) move(state, action int, goal, weight float64) {
-	cell, full := state*t.state.Config.Actions+action, 1/t.state.Config.LearningRate
-	evidence := min(float64(t.state.Evidence[cell])+weight, full)
-	t.state.Evidence[cell] = float32(evidence)
-	if !t.state.Config.Averaging {
-		evidence = full
+	cell, full := state*t.state.config.Actions+action, 1/t.state.config.LearningRate
+	count := min(float64(t.state.counts[cell])+weight, full)
+	t.state.counts[cell] = float32(count)
+	if !t.state.config.Averaging {
+		count = full
 	}
-	t.state.Table[cell] += float32(min(1, weight/evidence) * (goal - float64(t.state.Table[cell])))
+	t.state.table[cell] += float32(min(1, weight/count) * (goal - float64(t.state.table[cell])))
 }
 
 func (t *Tabular) read(values []float64, state int) {
-	for action, value := range t.row(t.state.Table, state) {
+	for action, value := range t.row(t.state.table, state) {
 		values[action] = float64(value)
 	}
 }
 
 func (t *Tabular) row(cells []float32, state int) []float32 {
-	return cells[state*t.state.Config.Actions:][:t.state.Config.Actions]
+	return cells[state*t.state.config.Actions:][:t.state.config.Actions]
 }
 
 func (t *Tabular) checkState(state int) error {
-	if state < 0 || state >= t.state.Config.States {
-		return fmt.Errorf("qagent: the state is %d; want 0 to %d", state, t.state.Config.States-1)
+	if state < 0 || state >= t.state.config.States {
+		return fmt.Errorf("qagent: the state is %d; want 0 to %d", state, t.state.config.States-1)
 	}
 	return nil
 }
 
 func (t *Tabular) checkStep(state, action int, outcome *Outcome[int]) error {
-	err := cmp.Or(t.checkState(state), checkAction(action, t.state.Config.Actions), outcome.check(t.state.Config.Actions))
+	err := cmp.Or(t.checkState(state), checkAction(action, t.state.config.Actions), outcome.check(t.state.config.Actions))
 	if err != nil || outcome.Done {
 		return err
 	}

@@ -65,7 +65,8 @@ func (a *arms) moves(current, floor int) (up, down move) {
 		up.to = cheapest(min(max(ignoredTo+1, floor), highest), highest, a.now, a.forecast.AtLead, a.growth)
 		up.gain = (a.growth(current) - a.growth(up.to)) / float64(up.to-current)
 	}
-	if lowest = max(lowest, floor); ignoredFrom > lowest {
+	lowest = max(lowest, floor)
+	if ignoredFrom > lowest {
 		down.to = cheapest(lowest, ignoredFrom-1, a.now, a.forecast.Peak, a.shrinkage)
 		down.gain = (a.shrinkage(current) - a.shrinkage(down.to)) / float64(current-down.to)
 	}

@@ -92,11 +92,6 @@ func (b *Bandit) choose(now *policy.Situation, forecast estimator.Forecast, floo
 	return b.regret.choose(now, current, up, down)
 }
 
-type saved struct {
-	Forecaster []byte
-	Regret     regret
-}
-
 // MarshalBinary implements policy.Algorithm.
 func (b *Bandit) MarshalBinary() ([]byte, error) {
 	forecaster, err := b.forecaster.MarshalBinary()
@@ -104,19 +99,19 @@ func (b *Bandit) MarshalBinary() ([]byte, error) {
 		return nil, err
 	}
 	var buffer bytes.Buffer
-	err = gob.NewEncoder(&buffer).Encode(saved{forecaster, b.regret})
+	err = gob.NewEncoder(&buffer).Encode(savedV1{forecaster, b.regret.stored()})
 	return buffer.Bytes(), err
 }
 
 // UnmarshalBinary implements policy.Algorithm.
 func (b *Bandit) UnmarshalBinary(data []byte) error {
-	var state saved
+	var state savedV1
 	if err := gob.NewDecoder(bytes.NewReader(data)).Decode(&state); err != nil {
 		return err
 	}
 	if err := b.forecaster.UnmarshalBinary(state.Forecaster); err != nil {
 		return err
 	}
-	b.regret = state.Regret
+	b.regret = state.Regret.live()
 	return nil
 }

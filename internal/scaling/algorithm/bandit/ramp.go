@@ -23,7 +23,8 @@ func (b *Bandit) rampFloor(now *policy.Situation) (floor int, surgeIn time.Durat
 	// The fleet may shrink to about what the load needs; from there it must be able to climb back.
 	base := max(lowest, min(now.Replicas, int(now.Load/now.PodLoad)))
 	for syncs := 1; syncs <= longestRamp; syncs++ {
-		if base = now.HPA.Step(base); base >= highest {
+		base = now.HPA.Step(base)
+		if base >= highest {
 			break
 		}
 		later := time.Duration(syncs) * policy.Interval

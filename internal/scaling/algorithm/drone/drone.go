@@ -29,33 +29,34 @@ const (
 
 // Drone implements policy.Algorithm.
 type Drone struct {
-	goal     goal
-	context  v1alpha1.DroneContext
-	filter   estimator.Filter
-	round    round
-	memory   memory
-	misses   misses
-	downhold downhold
+	goal           goal
+	context        v1alpha1.DroneContext
+	filter         estimator.Filter
+	round          round
+	surrogate      surrogate
+	forecastErrors errorHistogram
+	stabilizer     stabilizer
 }
 
 // New builds a Drone that has learned nothing.
 func New(settings v1alpha1.DroneSettings) (*Drone, error) {
-	d := &Drone{context: cmp.Or(settings.Context, v1alpha1.ContextKsurf), memory: newMemory(), misses: newMisses()}
-	var err error
-	if d.goal, err = goalOf(settings); err != nil {
+	goal, err := goalOf(settings)
+	if err != nil {
 		return nil, err
 	}
-	if d.filter, err = filterOf(d.context); err != nil {
+	context := cmp.Or(settings.Context, v1alpha1.ContextKsurf)
+	filter, err := filterOf(context)
+	if err != nil {
 		return nil, err
 	}
-	return d, nil
+	return &Drone{goal: goal, context: context, filter: filter, surrogate: newSurrogate(), forecastErrors: newErrorHistogram()}, nil
 }
 
 // Propose implements policy.Algorithm.
 func (d *Drone) Propose(s policy.Situation) policy.Proposal {
 	state := d.filter.Update(s.Load)
 	ahead := min(s.Startup+s.Lag, longestTrend).Seconds() / policy.Interval.Seconds()
-	view := view{Situation: &s, goal: d.goal, misses: &d.misses, expected: max(0, state.Level+ahead*state.Trend)}
+	view := view{Situation: &s, goal: d.goal, forecastErrors: &d.forecastErrors, expected: max(0, state.Level+ahead*state.Trend)}
 	d.learn(view)
 
 	replicas, reason := d.choose(view)
@@ -69,8 +70,8 @@ func (d *Drone) learn(v view) {
 	}
 	d.round.observe(v)
 	if d.round.endsAt(v.Situation) {
-		d.memory.add(d.round.point(v))
-		d.misses.add(d.round.Demand, v.Load/v.PodLoad)
+		d.surrogate.add(d.round.point(v))
+		d.forecastErrors.add(d.round.demand, v.Load/v.PodLoad)
 		d.round = beginRound(v)
 	}
 }
@@ -79,23 +80,23 @@ func (d *Drone) choose(v view) (replicas int, reason string) {
 	if missing := v.missingReading(); missing != "" {
 		return v.Baseline, fmt.Sprintf("drone follows the baseline: there is no %s reading to hold under its cap", missing)
 	}
-	offers := d.offers(v)
-	best := offers.best()
-	if rounds := len(d.memory.points); rounds < learningRounds {
+	safe := d.safeSet(v)
+	best := safe.best()
+	if rounds := len(d.surrogate.points); rounds < learningRounds {
 		best.replicas = v.Baseline
 		reason = fmt.Sprintf("drone follows the baseline until it has seen %d rounds (%d so far)", learningRounds, rounds)
 	} else {
 		reason = fmt.Sprintf("drone scores %d pods highest, with a reward of %.2f ± %.2f", best.replicas, best.reward, best.deviation)
 	}
-	replicas = d.downhold.apply(v.Time, best.replicas, v.Replicas)
+	replicas = d.stabilizer.apply(v.Time, best.replicas, v.Replicas)
 	if replicas > best.replicas {
 		reason += fmt.Sprintf("; keeping %d until the fall lasts", replicas)
 	}
 	switch {
-	case offers.overCap:
-		return offers.ceiling, "drone expects even the fewest pods allowed to exceed its cap"
-	case offers.ceiling > 0 && replicas >= offers.ceiling:
-		return offers.ceiling, fmt.Sprintf("drone is held to %d pods by its cap", offers.ceiling)
+	case safe.overCap:
+		return safe.ceiling, "drone expects even the fewest pods allowed to exceed its cap"
+	case safe.ceiling > 0 && replicas >= safe.ceiling:
+		return safe.ceiling, fmt.Sprintf("drone is held to %d pods by its cap", safe.ceiling)
 	}
 	return replicas, reason
 }

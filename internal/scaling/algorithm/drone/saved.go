@@ -5,22 +5,9 @@ import (
 	"encoding/gob"
 	"errors"
 	"fmt"
-
-	"github.com/foresail-dev/foresail/api/v1alpha1"
 )
 
 const savedFormat = 1
-
-type saved struct {
-	Format            int
-	Context           v1alpha1.DroneContext
-	MaxCPU, MaxMemory float64
-	Filter            []byte
-	Round             round
-	Points            []point
-	Misses            misses
-	Downhold          downhold
-}
 
 // MarshalBinary implements policy.Algorithm.
 func (d *Drone) MarshalBinary() ([]byte, error) {
@@ -29,9 +16,9 @@ func (d *Drone) MarshalBinary() ([]byte, error) {
 		return nil, err
 	}
 	var data bytes.Buffer
-	err = gob.NewEncoder(&data).Encode(saved{
-		Format: savedFormat, Context: d.context, MaxCPU: d.goal.maxCPU, MaxMemory: d.goal.maxMemory,
-		Filter: filter, Round: d.round, Points: d.memory.points, Misses: d.misses, Downhold: d.downhold,
+	err = gob.NewEncoder(&data).Encode(savedV1{
+		Format: savedFormat, Context: string(d.context), MaxCPU: d.goal.maxCPU, MaxMemory: d.goal.maxMemory, Filter: filter,
+		Round: d.round.stored(), Points: storedPoints(d.surrogate.points), Misses: d.forecastErrors.stored(), Downhold: d.stabilizer.stored(),
 	})
 	return data.Bytes(), err
 }
@@ -39,7 +26,7 @@ func (d *Drone) MarshalBinary() ([]byte, error) {
 // UnmarshalBinary implements policy.Algorithm. From state saved under other settings it keeps what still holds.
 // On an error the Drone is unchanged.
 func (d *Drone) UnmarshalBinary(data []byte) error {
-	var state saved
+	var state savedV1
 	if err := gob.NewDecoder(bytes.NewReader(data)).Decode(&state); err != nil {
 		return fmt.Errorf("restoring drone: %w", err)
 	}
@@ -47,19 +34,20 @@ func (d *Drone) UnmarshalBinary(data []byte) error {
 		return fmt.Errorf("restoring drone: the state has format %d and %d points; want format %d and at most %d",
 			state.Format, len(state.Points), savedFormat, window)
 	}
-	restored := Drone{goal: d.goal, context: d.context, memory: newMemory(), misses: state.Misses, downhold: state.Downhold}
+	restored := Drone{goal: d.goal, context: d.context, surrogate: newSurrogate(), forecastErrors: state.Misses.live(), stabilizer: state.Downhold.live()}
 	if state.Misses.Total == 0 {
-		restored.misses = newMisses()
+		restored.forecastErrors = newErrorHistogram()
 	}
-	restored.memory.points = state.Points
+	restored.surrogate.points = state.Points.live()
 	if state.MaxCPU == d.goal.maxCPU && state.MaxMemory == d.goal.maxMemory {
-		restored.round = state.Round
+		restored.round = state.Round.live()
 	}
-	var err error
-	if restored.filter, err = filterOf(d.context); err == nil && state.Context == d.context {
-		err = restored.filter.UnmarshalBinary(state.Filter)
+	filter, err := filterOf(d.context)
+	if err == nil && state.Context == string(d.context) {
+		err = filter.UnmarshalBinary(state.Filter)
 	}
-	if err := errors.Join(err, restored.memory.fit()); err != nil {
+	restored.filter = filter
+	if err := errors.Join(err, restored.surrogate.fit()); err != nil {
 		return fmt.Errorf("restoring drone: %w", err)
 	}
 	*d = restored

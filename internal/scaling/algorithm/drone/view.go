@@ -18,9 +18,9 @@ const (
 // view is a situation with the load that the context expects. Its methods are the priors.
 type view struct {
 	*policy.Situation
-	goal     goal
-	misses   *misses
-	expected float64
+	goal           goal
+	forecastErrors *errorHistogram
+	expected       float64
 }
 
 // demand is the expected load in pods at utilization 1.
@@ -49,7 +49,7 @@ func (v view) cost(pods float64) float64 { return pods / max(v.need(), 1) }
 
 // prior gives the performance to expect of a count, and its bad requests in pods' worth of load.
 func (v view) prior(demand, pods float64) (performance, badLoad float64) {
-	for actual, probability := range v.misses.outcomes(demand) {
+	for actual, probability := range v.forecastErrors.outcomes(demand) {
 		badShare := v.Curve.BadShare(actual / pods)
 		performance += probability * v.performance(badShare)
 		// Load beyond capacity counts twice, so that more pods still win where every count on offer is overloaded.
@@ -70,15 +70,15 @@ func (v view) missingReading() string {
 }
 
 // footprint is a pod's use of each resource, as a share of the fleet's cap, at a utilization.
-type footprint struct{ CPU, Memory, Utilization float64 }
+type footprint struct{ cpu, memory, utilization float64 }
 
 func (v view) footprint() footprint {
-	f := footprint{Utilization: v.utilization()}
+	f := footprint{utilization: v.utilization()}
 	if v.goal.maxCPU > 0 {
-		f.CPU = v.CPU / v.goal.maxCPU
+		f.cpu = v.CPU / v.goal.maxCPU
 	}
 	if v.goal.maxMemory > 0 {
-		f.Memory = v.Memory / v.goal.maxMemory
+		f.memory = v.Memory / v.goal.maxMemory
 	}
 	return f
 }
@@ -86,7 +86,7 @@ func (v view) footprint() footprint {
 // use is the prior for the share of the tighter cap that a fleet takes: memory goes with pods, and CPU with work done.
 func (f footprint) use(demand, pods, saturation float64) float64 {
 	busy := func(utilization float64) float64 { return assumedIdle + (1-assumedIdle)*min(utilization/saturation, 1) }
-	return pods * max(f.Memory, f.CPU*busy(demand/pods)/busy(f.Utilization))
+	return pods * max(f.memory, f.cpu*busy(demand/pods)/busy(f.utilization))
 }
 
 // saturation is the utilization past which a pod is taken to use no more CPU.

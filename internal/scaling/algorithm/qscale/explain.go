@@ -6,8 +6,8 @@ import (
 )
 
 func (o outlook) String() string {
-	state := &o.Context
-	return fmt.Sprintf("planning for %.4g: likely peak %.2fx, worst %.2fx, recent high %.2fx", o.Load, state.Median.value(), state.Tail.value(), state.High.value())
+	state := &o.context
+	return fmt.Sprintf("planning for %.4g: likely peak %.2fx, worst %.2fx, recent high %.2fx", o.load, state.median.value(), state.tail.value(), state.high.value())
 }
 
 func explain(ahead outlook, found *options) string {

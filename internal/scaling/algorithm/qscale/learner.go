@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	// drawsPerShelf frames of each kind are planned on at a decision, enough to follow the price within the hour.
-	drawsPerShelf = 4
+	// drawsPerReservoir frames of each kind are planned on at a decision, enough to follow the price within the hour.
+	drawsPerReservoir = 4
 	// tableRate makes a value the mean of about its last 500 lessons, enough to meet the rare surges.
 	tableRate = 0.002
 	// networkRate is low enough that the values' jitter stays under the cost of a change.
@@ -23,7 +23,7 @@ const (
 // learner holds the headrooms' values.
 type learner interface {
 	values(context) []float64
-	rehearse([]draw, *stakes)
+	rehearse([]weightedFrame, *rewardModel)
 	encoding.BinaryMarshaler
 	encoding.BinaryUnmarshaler
 }
@@ -36,52 +36,52 @@ type agent[S any] interface {
 	encoding.BinaryUnmarshaler
 }
 
-// pupil gives an agent the record's frames as lessons.
-type pupil[S any] struct {
+// agentLearner gives an agent replayed frames as lessons.
+type agentLearner[S any] struct {
 	agent[S]
 	encode func(context) S
 	fits   func() bool
 }
 
 func newTable() learner {
-	table := built(qagent.NewTabular(qagent.TabularConfig{
+	table := must(qagent.NewTabular(qagent.TabularConfig{
 		States: stateCount, Actions: actionCount, Discount: discount, LearningRate: tableRate, Averaging: true,
 	}))
-	return &pupil[int]{agent: table, encode: context.state, fits: func() bool {
+	return &agentLearner[int]{agent: table, encode: context.state, fits: func() bool {
 		return table.Config().States == stateCount && table.Config().Actions == actionCount
 	}}
 }
 
 func newNetwork() learner {
 	inputs := len(context{}.features())
-	network := built(qagent.NewDQN(qagent.DQNConfig{
+	network := must(qagent.NewDQN(qagent.DQNConfig{
 		Inputs: inputs, Hidden: []int{hiddenUnits}, Actions: actionCount, Discount: discount,
 		LearningRate: networkRate, TargetEvery: targetEvery,
 	}))
-	return &pupil[[]float64]{agent: network, encode: context.features, fits: func() bool {
+	return &agentLearner[[]float64]{agent: network, encode: context.features, fits: func() bool {
 		return network.Config().Inputs == inputs && network.Config().Actions == actionCount
 	}}
 }
 
-// built unwraps a constructor whose configuration is constant, so that an error is a bug.
-func built[A any](agent A, err error) A {
+// must unwraps a constructor whose configuration is constant, so that an error is a bug.
+func must[A any](agent A, err error) A {
 	if err != nil {
 		panic(err)
 	}
 	return agent
 }
 
-func (p *pupil[S]) values(state context) []float64 { return p.Values(p.encode(state)) }
+func (p *agentLearner[S]) values(state context) []float64 { return p.Values(p.encode(state)) }
 
-func (p *pupil[S]) rehearse(batch []draw, today *stakes) {
+func (p *agentLearner[S]) rehearse(batch []weightedFrame, model *rewardModel) {
 	lessons, rewards := make([]qagent.Lesson[S], len(batch)), make([][actionCount]float64, len(batch))
 	for i, drawn := range batch {
-		rewards[i] = today.rewards(&drawn.frame)
+		rewards[i] = model.rewards(&drawn.frame)
 		// The same pods are less headroom once the load planned for has grown.
-		drift := drawn.Drift.value()
+		drift := drawn.drift.value()
 		lessons[i] = qagent.Lesson[S]{
-			State: p.encode(drawn.Context), Next: p.encode(drawn.Next), Rewards: rewards[i][:], Weight: drawn.weight,
-			Onward: func(action int, next []float64) float64 { return today.onward(headrooms[action]/drift, next) },
+			State: p.encode(drawn.context), Next: p.encode(drawn.next), Rewards: rewards[i][:], Weight: drawn.weight,
+			Onward: func(action int, next []float64) float64 { return model.onward(headrooms[action]/drift, next) },
 		}
 	}
 	// Only a price or a curve that is not finite is refused, and that is better not learned from.
@@ -89,7 +89,7 @@ func (p *pupil[S]) rehearse(batch []draw, today *stakes) {
 }
 
 // UnmarshalBinary also checks the agent's shape, since that comes from the data.
-func (p *pupil[S]) UnmarshalBinary(data []byte) error {
+func (p *agentLearner[S]) UnmarshalBinary(data []byte) error {
 	if err := p.agent.UnmarshalBinary(data); err != nil {
 		return err
 	}

@@ -33,17 +33,17 @@ type Agent struct {
 	state      agentState
 	frozen     bool
 	// batch is scratch for planning.
-	batch []draw
+	batch []weightedFrame
 }
 
 // agentState is what an Agent saves beside its learner and its forecaster.
 type agentState struct {
-	Recent recent
-	Watch  watch
-	Record record
-	// Seen counts the real frames of each state, up to leastFrames.
-	Seen   [stateCount]uint8
-	Source *rand.PCG
+	highs   recentHighs
+	tracker frameTracker
+	replay  replayBuffer
+	// seen counts the real frames of each state, up to leastFrames.
+	seen   [stateCount]uint8
+	source *rand.PCG
 }
 
 // Option changes how an Agent works.
@@ -61,7 +61,7 @@ func NewDQN(options ...Option) *Agent { return newAgent(newNetwork, options) }
 func newAgent(newLearner func() learner, options []Option) *Agent {
 	agent := &Agent{
 		newLearner: newLearner, learner: newLearner(),
-		forecaster: estimator.NewForecaster(nil), state: agentState{Source: rand.NewPCG(1, 1)},
+		forecaster: estimator.NewForecaster(nil), state: agentState{source: rand.NewPCG(1, 1)},
 	}
 	for _, option := range options {
 		option(agent)
@@ -71,16 +71,16 @@ func newAgent(newLearner func() learner, options []Option) *Agent {
 
 // Propose implements policy.Algorithm.
 func (a *Agent) Propose(s policy.Situation) policy.Proposal {
-	a.state.Recent.update(s.Time, s.Load)
-	lead := leadTime(&s, a.state.Recent.DayHigh)
+	a.state.highs.update(s.Time, s.Load)
+	lead := leadTime(&s, a.state.highs.dayHigh)
 	forecast := a.forecaster.Update(s.Time, s.Load, lead)
-	stakes := stakesOf(&s)
+	model := rewardModelOf(&s)
 	// A fleet cannot be under one pod, and the load that is here may stay.
-	ahead := newOutlook(forecast.Peak, &a.state.Recent, max(s.Load, stakes.capacity*s.PodLoad))
+	ahead := newOutlook(forecast.Peak, &a.state.highs, max(s.Load, model.capacity*s.PodLoad))
 	if !a.frozen {
-		a.learn(a.state.Watch.observe(s.Time, s.Load, lead, ahead), &stakes)
+		a.learn(a.state.tracker.observe(s.Time, s.Load, lead, ahead), &model)
 	}
-	replicas, reason := a.choose(&s, ahead, stakes.capacity*s.PodLoad)
+	replicas, reason := a.choose(&s, ahead, model.capacity*s.PodLoad)
 	return policy.Proposal{
 		Replicas: replicas, Reason: reason,
 		Forecast: forecast.AtLead.Mean(), ExpectedBad: expectedBad(&s, forecast.AtLead, replicas),
@@ -88,10 +88,10 @@ func (a *Agent) Propose(s policy.Situation) policy.Proposal {
 }
 
 func (a *Agent) choose(s *policy.Situation, ahead outlook, perPod float64) (replicas int, reason string) {
-	if seen := int(a.state.Seen[ahead.Context.state()]); seen < leastFrames {
+	if seen := int(a.state.seen[ahead.context.state()]); seen < leastFrames {
 		return s.Baseline, explainUnseen(ahead, seen)
 	}
-	options := choice{values: a.learner.values(ahead.Context), need: ahead.Load / perPod, replicas: s.Replicas, hpa: s.HPA}.weigh()
+	options := choice{values: a.learner.values(ahead.context), need: ahead.load / perPod, replicas: s.Replicas, hpa: s.HPA}.weigh()
 	return options.best().replicas, explain(ahead, &options)
 }
 
@@ -104,19 +104,19 @@ func expectedBad(s *policy.Situation, load estimator.Distribution, replicas int)
 	return bad
 }
 
-// learn takes in the frames whose outcome has just become known, and plans on the record.
-func (a *Agent) learn(finished []frame, stakes *stakes) {
+// learn takes in the frames whose outcome has just become known, and plans on the replay buffer.
+func (a *Agent) learn(finished []frame, model *rewardModel) {
 	a.batch = a.batch[:0]
-	random := rand.New(a.state.Source)
+	random := rand.New(a.state.source)
 	for _, latest := range finished {
-		a.state.Record.add(latest, random)
-		if seen := &a.state.Seen[latest.Context.state()]; int(*seen) < leastFrames {
+		a.state.replay.add(latest, random)
+		if seen := &a.state.seen[latest.context.state()]; int(*seen) < leastFrames {
 			*seen++
 		}
-		a.batch = append(a.batch, draw{latest, 1})
+		a.batch = append(a.batch, weightedFrame{latest, 1})
 	}
-	a.batch = a.state.Record.sample(a.batch, drawsPerShelf, random)
-	a.learner.rehearse(a.batch, stakes)
+	a.batch = a.state.replay.sample(a.batch, drawsPerReservoir, random)
+	a.learner.rehearse(a.batch, model)
 }
 
 // leadTime is how long a decision takes to become ready pods, counted from the load that prompted it.

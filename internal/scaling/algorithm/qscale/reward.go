@@ -33,8 +33,8 @@ const (
 	leastCapacity = 0.005
 )
 
-// stakes are what a headroom costs today. The unit is a minute of the pods that the load planned for needs.
-type stakes struct {
+// rewardModel are what a headroom costs today. The unit is a minute of the pods that the load planned for needs.
+type rewardModel struct {
 	curve policy.Curve
 	price float64
 	// capacity is the utilization that makes a headroom of 1.
@@ -43,11 +43,11 @@ type stakes struct {
 	below, above float64
 }
 
-func stakesOf(s *policy.Situation) stakes {
+func rewardModelOf(s *policy.Situation) rewardModel {
 	// A large count shows the tolerance without rounding.
 	const many = 1000
 	lowest, highest := s.HPA.Band(many)
-	return stakes{
+	return rewardModel{
 		curve: s.Curve, price: s.Price, capacity: capacityOf(s),
 		below: float64(lowest) / many, above: float64(highest) / many,
 	}
@@ -68,17 +68,17 @@ func capacityOf(s *policy.Situation) float64 {
 }
 
 // rewards scores every headroom against the load that came. A headroom of 1 with no bad request scores 0.
-func (s *stakes) rewards(past *frame) (rewards [actionCount]float64) {
+func (s *rewardModel) rewards(past *frame) (rewards [actionCount]float64) {
 	for action, headroom := range headrooms {
 		rewards[action] = 1 - headroom
 	}
-	s.charge(&rewards, past.Peak, peakShare)
-	s.charge(&rewards, past.AtLead, 1-peakShare)
+	s.charge(&rewards, past.peak, peakShare)
+	s.charge(&rewards, past.atLead, 1-peakShare)
 	return rewards
 }
 
 // charge takes a share of the price of a load's bad requests from each headroom's reward.
-func (s *stakes) charge(rewards *[actionCount]float64, came ratio, share float64) {
+func (s *rewardModel) charge(rewards *[actionCount]float64, came ratio, share float64) {
 	load := came.value() * s.capacity
 	for action, headroom := range headrooms {
 		cost := share * s.price * load * s.curve.BadShare(load/headroom)
@@ -91,7 +91,7 @@ func (s *stakes) charge(rewards *[actionCount]float64, came ratio, share float64
 }
 
 // onward is the worth of entering the next frame with a headroom: of holding it, or of the best change that the HPA would act on.
-func (s *stakes) onward(headroom float64, next []float64) float64 {
+func (s *rewardModel) onward(headroom float64, next []float64) float64 {
 	best := valueAt(next, headroom)
 	lowest, highest := headroom*s.below, headroom*s.above
 	for action, value := range next {

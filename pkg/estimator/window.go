@@ -19,52 +19,52 @@ const (
 	errorKnee = 1.0
 )
 
-// recent is the end of a signal, oldest first.
-type recent struct {
-	Count  uint64
-	Values [recentLength]float64
-	// Scales are the mean size of a step, as it stood after each of the last values.
-	Scales [scoredSteps + 1]float64
+// signalWindow is the end of a signal, oldest first.
+type signalWindow struct {
+	count  uint64
+	values [recentLength]float64
+	// scales are the mean size of a step, as it stood after each of the last values.
+	scales [scoredSteps + 1]float64
 }
 
-// moment is a signal as it stood at one step.
-type moment struct {
+// snapshot is a signal as it stood at one step.
+type snapshot struct {
 	// past ends with that step's value; future is what has come since.
 	past, future []float64
 	scale        float64
 }
 
-func (r *recent) add(value float64) {
-	value = admit(value, r.Values[recentLength-1])
-	if r.Count == 0 {
-		for i := range r.Values {
-			r.Values[i] = value
+func (r *signalWindow) add(value float64) {
+	value = sanitize(value, r.values[recentLength-1])
+	if r.count == 0 {
+		for i := range r.values {
+			r.values[i] = value
 		}
 	}
-	change, scale := math.Abs(value-r.Values[recentLength-1]), r.Scales[scoredSteps]
-	scale += max(scaleRate, 1/float64(max(r.Count, 1))) * (change - scale)
-	r.Count++
-	copy(r.Values[:], r.Values[1:])
-	copy(r.Scales[:], r.Scales[1:])
-	r.Values[recentLength-1], r.Scales[scoredSteps] = value, max(scale, smallestScale, value*smallestScale)
+	change, scale := math.Abs(value-r.values[recentLength-1]), r.scales[scoredSteps]
+	scale += max(scaleRate, 1/float64(max(r.count, 1))) * (change - scale)
+	r.count++
+	copy(r.values[:], r.values[1:])
+	copy(r.scales[:], r.scales[1:])
+	r.values[recentLength-1], r.scales[scoredSteps] = value, max(scale, smallestScale, value*smallestScale)
 }
 
-// ago returns the moment that is steps old, up to scoredSteps.
-func (r *recent) ago(steps int) moment {
+// ago returns the snapshot that is steps old, up to scoredSteps.
+func (r *signalWindow) ago(steps int) snapshot {
 	end := recentLength - steps
-	return moment{past: r.Values[:end], future: r.Values[end:], scale: max(r.Scales[scoredSteps-steps], smallestScale)}
+	return snapshot{past: r.values[:end], future: r.values[end:], scale: max(r.scales[scoredSteps-steps], smallestScale)}
 }
 
-func (m moment) value() float64 { return m.past[len(m.past)-1] }
+func (m snapshot) value() float64 { return m.past[len(m.past)-1] }
 
 // squash turns a difference in the signal into a network's input.
-func (m moment) squash(difference float64) float64 {
+func (m snapshot) squash(difference float64) float64 {
 	return difference / (m.scale + math.Abs(difference)/squashLimit)
 }
 
 // errorLoss is the pseudo-Huber loss of a forecast's miss, with its derivative:
 // squared for a small miss and absolute for a large one, so that a spike does not rule the training.
-func (m moment) errorLoss(miss float64) (loss, slope float64) {
+func (m snapshot) errorLoss(miss float64) (loss, slope float64) {
 	miss /= m.scale
 	loss = math.Sqrt(errorKnee*errorKnee + miss*miss)
 	return loss, miss / loss / m.scale

@@ -20,19 +20,20 @@ func TestRatiosKeepTheirOrderAndValue(t *testing.T) {
 	}
 }
 
-func TestWeightsUndoTheShelves(t *testing.T) {
-	random, state := rand.New(rand.NewPCG(1, 1)), context{Median: ratioOf(0.9), Tail: ratioOf(1.2)}
-	var past record
+func TestWeightsUndoTheStrata(t *testing.T) {
+	random, state := rand.New(rand.NewPCG(1, 1)), context{median: ratioOf(0.9), tail: ratioOf(1.2)}
+	var past replayBuffer
 	for i := range 20_000 {
 		peak := 0.5
 		if i%100 == 0 {
 			peak = 3
 		}
-		past.add(frame{Context: state, Peak: ratioOf(peak)}, random)
+		past.add(frame{context: state, peak: ratioOf(peak)}, random)
 	}
 	var drawn, surges, total float64
 	for _, one := range past.sample(nil, 100, random) {
-		if total += one.weight; one.Peak > 0 {
+		total += one.weight
+		if one.peak > 0 {
 			drawn, surges = drawn+1, surges+one.weight
 		}
 	}
@@ -42,18 +43,18 @@ func TestWeightsUndoTheShelves(t *testing.T) {
 }
 
 func TestAFrameIsPaidForThePeakWithinItsLead(t *testing.T) {
-	var frames watch
+	var frames frameTracker
 	var peaks []ratio
 	start := time.Unix(1e9, 0)
 	for i, load := range []float64{9, 1, 2, 1, 4, 1, 1} {
-		for _, done := range frames.observe(start.Add(time.Duration(i)*15*time.Second), load, 30*time.Second, outlook{Load: 1}) {
-			peaks = append(peaks, done.Peak)
+		for _, done := range frames.observe(start.Add(time.Duration(i)*15*time.Second), load, 30*time.Second, outlook{load: 1}) {
+			peaks = append(peaks, done.peak)
 		}
 	}
 	if want := []ratio{ratioOf(2), ratioOf(2), ratioOf(4)}; !slices.Equal(peaks, want) {
 		t.Errorf("the peaks are %v; want %v", peaks, want)
 	}
-	if done := frames.observe(start.Add(time.Hour), 1, 30*time.Second, outlook{Load: 1}); len(done) > 0 {
+	if done := frames.observe(start.Add(time.Hour), 1, 30*time.Second, outlook{load: 1}); len(done) > 0 {
 		t.Errorf("a gap finished %v, whose peaks are unknown", done)
 	}
 }

@@ -14,40 +14,40 @@ const (
 	caution = 1.5
 	// mostHeadroom bounds the search, as a multiple of the pods that the baseline's target needs.
 	mostHeadroom = 3.0
-	// mostThrift bounds it the other way, for a curve that is flat as far as it is known.
-	mostThrift = 0.25
+	// leastHeadroom bounds it the other way, for a curve that is flat as far as it is known.
+	leastHeadroom = 0.25
 	// countRatio spaces the counts tried in a large fleet, well inside the HPA's tolerance.
 	countRatio = 0.96
 	// leastPrice keeps dropping the traffic from ever looking cheaper than serving it.
 	leastPrice = 3.0
-	// incumbency is the reward that another count must add to be worth a change.
-	incumbency = 0.02
+	// switchingCost is the reward that another count must add to be worth a change.
+	switchingCost = 0.02
 )
 
-// offer is a count and its score.
-type offer struct {
+// candidate is a count and its score.
+type candidate struct {
 	replicas                 int
 	reward, deviation, bound float64
 }
 
-// offers is the safe set. It is never empty.
-type offers struct {
-	safe []offer
+// safeSet is the safe set. It is never empty.
+type safeSet struct {
+	candidates []candidate
 	// ceiling is the most pods that the cap allows; 0 if it rules out none.
 	ceiling int
 	// overCap is true if even minReplicas is expected to break the cap.
 	overCap bool
 }
 
-func (o offers) best() offer {
-	return slices.MaxFunc(o.safe, func(a, b offer) int { return cmp.Compare(a.bound, b.bound) })
+func (o safeSet) best() candidate {
+	return slices.MaxFunc(o.candidates, func(a, b candidate) int { return cmp.Compare(a.bound, b.bound) })
 }
 
-// offers scores the counts from the most that could be of use down to the fewest that keep the budget.
-func (d *Drone) offers(v view) offers {
+// safeSet scores the counts from the most that could be of use down to the fewest that keep the budget.
+func (d *Drone) safeSet(v view) safeSet {
 	lowest, highest := v.HPA.Bounds()
 	top := max(lowest, int(min(math.Ceil(mostHeadroom*max(v.need(), 1)), float64(highest))))
-	var found offers
+	var found safeSet
 	if v.goal.capped() {
 		found.ceiling, found.overCap = d.ceiling(v, max(top, v.Replicas, v.Baseline))
 	}
@@ -56,15 +56,15 @@ func (d *Drone) offers(v view) offers {
 	}
 	counts, safe := v.safeCounts(top)
 	for _, count := range counts {
-		found.safe = append(found.safe, d.score(v, count))
+		found.candidates = append(found.candidates, d.score(v, count))
 	}
 	// The HPA ignores a count inside its band, so there the current count stands for them all.
 	if lowest <= v.Replicas && v.Replicas <= top && safe(v.Replicas) {
 		from, to := v.HPA.Band(v.Replicas)
-		found.safe = slices.DeleteFunc(found.safe, func(o offer) bool { return from <= o.replicas && o.replicas <= to })
+		found.candidates = slices.DeleteFunc(found.candidates, func(o candidate) bool { return from <= o.replicas && o.replicas <= to })
 		stay := d.score(v, v.Replicas)
-		stay.bound += incumbency
-		found.safe = append(found.safe, stay)
+		stay.bound += switchingCost
+		found.candidates = append(found.candidates, stay)
 	}
 	return found
 }
@@ -79,7 +79,7 @@ func (v view) safeCounts(top int) (counts []int, safe func(count int) bool) {
 	}
 	counts = []int{top}
 	cheapest, least := 0, charge(top)
-	fewest := max(float64(lowest), mostThrift*v.need())
+	fewest := max(float64(lowest), leastHeadroom*v.need())
 	for count := fewer(top); float64(count) >= fewest; count = fewer(count) {
 		if charged := charge(count); charged < least {
 			cheapest, least = len(counts), charged
@@ -87,19 +87,19 @@ func (v view) safeCounts(top int) (counts []int, safe func(count int) bool) {
 		counts = append(counts, count)
 	}
 	return counts[:cheapest+1], func(count int) bool {
-		return count >= counts[cheapest] || float64(count) >= fewest && charge(count) <= (1+incumbency)*least
+		return count >= counts[cheapest] || float64(count) >= fewest && charge(count) <= (1+switchingCost)*least
 	}
 }
 
 func fewer(count int) int { return min(count-1, int(countRatio*float64(count))) }
 
-func (d *Drone) score(v view, count int) offer {
+func (d *Drone) score(v view, count int) candidate {
 	pods := float64(count)
 	input := v.input(v.need(), pods)
-	departure, deviation := d.memory.performance.Predict(input[:])
+	departure, deviation := d.surrogate.performance.Predict(input[:])
 	performance, _ := v.prior(v.demand(), pods)
 	performance += departure
-	o := offer{
+	o := candidate{
 		replicas:  count,
 		reward:    v.goal.performanceWeight*min(performance, 1) - v.goal.costWeight*v.cost(pods),
 		deviation: v.goal.performanceWeight * deviation,
@@ -115,7 +115,7 @@ func (d *Drone) ceiling(v view, top int) (count int, overCap bool) {
 	footprint := v.footprint()
 	fits := func(count int) bool {
 		input := v.input(v.need(), float64(count))
-		departure, deviation := d.memory.use.Predict(input[:])
+		departure, deviation := d.surrogate.use.Predict(input[:])
 		return footprint.use(v.demand(), float64(count), v.saturation())*math.Exp(departure+caution*deviation) <= 1
 	}
 	if fits(top) {
