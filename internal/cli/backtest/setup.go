@@ -179,8 +179,11 @@ func (s *setup) settle(highestSeen float64) {
 	switch {
 	case s.options.Guard > 0:
 		s.settings.Guard = hpa.CPUTarget{Percent: s.options.Guard}
+	case !s.adopted && s.settings.Baseline.Cores > 0 && !s.pod.requestKnown:
+		// The simulated request was made up, and adoption would not have it.
+		s.settings.Guard = hpa.GuardFor(s.settings.Baseline, pod.Capacity{})
 	case !s.adopted:
-		s.settings.Guard = hpa.GuardFor(hpa.CPUTarget{Percent: percentOf(s.target())}, pod.Capacity{Request: s.pod.request, Limit: s.pod.limit})
+		s.settings.Guard = hpa.GuardFor(s.settings.Baseline, pod.Capacity{Request: s.pod.request, Limit: s.pod.limit})
 	}
 }
 

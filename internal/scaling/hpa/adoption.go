@@ -39,6 +39,14 @@ func Adopt(spec *autoscalingv2.HorizontalPodAutoscalerSpec, capacity pod.Capacit
 	return adoption
 }
 
+// AssumedPod stands in for pods that have not been seen. A target in cores says nothing of their request.
+func AssumedPod(baseline CPUTarget) pod.Capacity {
+	if baseline.Percent == 0 {
+		return pod.Capacity{}
+	}
+	return pod.Capacity{Request: 1, Limit: pod.AssumedLimit(1, baseline.Share(1))}
+}
+
 // ChosenWindow is the scale-down window that spec states, in seconds; nil if it states none.
 func ChosenWindow(spec *autoscalingv2.HorizontalPodAutoscalerSpec) *int32 {
 	if spec.Behavior == nil || spec.Behavior.ScaleDown == nil {

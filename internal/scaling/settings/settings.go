@@ -220,21 +220,13 @@ func (s *Settings) readCPU(stated *v1alpha1.Baseline, spec *autoscalingv2.Horizo
 	}
 	switch {
 	case !live:
-		adoption := hpa.Adopt(spec, unseenPod(current))
+		adoption := hpa.Adopt(spec, hpa.AssumedPod(current))
 		s.Rules, s.Guard = adoption.Rules, adoption.Guard
 	case current.Percent > 0 && current.Percent < leastGuardPercent && float64(current.Percent) < leastGuardRoom*float64(max(s.Baseline.Percent, AssumedCPUPercent)):
 		s.notice("CPUTargetTooLow", fmt.Sprintf(
 			"the HPA takes its largest proposal, so its CPU target of %d%%, not Foresail, will set the replicas; raise it to a guard of %d%%",
 			current.Percent, hpa.GuardFor(hpa.CPUTarget{Percent: max(1, s.Baseline.Percent)}, pod.Capacity{}).Percent))
 	}
-}
-
-// unseenPod stands in for the pods, which a policy and its HPA do not describe.
-func unseenPod(target hpa.CPUTarget) pod.Capacity {
-	if target.Percent == 0 {
-		return pod.Capacity{}
-	}
-	return pod.Capacity{Request: 1, Limit: 1}
 }
 
 func (s *Settings) notice(reason, message string) {
