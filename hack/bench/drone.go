@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/foresail-dev/foresail/api/v1alpha1"
+	"github.com/foresail-dev/foresail/hack/bench/paper"
 	"github.com/foresail-dev/foresail/internal/scaling/algorithm/drone"
 	"github.com/foresail-dev/foresail/internal/scaling/engine"
 	"github.com/foresail-dev/foresail/internal/sim"
@@ -38,7 +39,7 @@ type droneExperiment struct {
 	settings v1alpha1.DroneSettings
 	// budget is 0 for no objective, which leaves CPU as the only signal.
 	budget float64
-	build  func(seed uint64) (sim.Chain, sim.Load)
+	build  func(seed uint64) (paper.Chain, sim.Load)
 }
 
 var (
@@ -47,13 +48,13 @@ var (
 	noisyChainExperiment = droneExperiment{build: chainWithNoise(0.15)}
 )
 
-func chainWithNoise(cpuNoise float64) func(seed uint64) (sim.Chain, sim.Load) {
-	return func(seed uint64) (sim.Chain, sim.Load) {
+func chainWithNoise(cpuNoise float64) func(seed uint64) (paper.Chain, sim.Load) {
+	return func(seed uint64) (paper.Chain, sim.Load) {
 		first := sim.Service{
 			PodRate: 10, Curve: sim.QueueCurve(25), Startup: 30 * time.Second, Patience: 5 * time.Second,
 			IdleCPU: 0.03, CPUNoise: cpuNoise, Seed: seed,
 		}
-		return sim.TenServices(first), sim.Generate(sim.Steady(60), 4*time.Hour, 0.2, seed)
+		return paper.TenServices(first), sim.Generate(sim.Steady(60), 4*time.Hour, 0.2, seed)
 	}
 }
 
@@ -61,11 +62,11 @@ var consumerExperiment = droneExperiment{
 	title:    "A queue consumer, private mode",
 	budget:   droneBudget,
 	settings: v1alpha1.DroneSettings{Mode: v1alpha1.DronePrivate, MaxCPU: new(resource.MustParse("40"))},
-	build: func(seed uint64) (sim.Chain, sim.Load) {
+	build: func(seed uint64) (paper.Chain, sim.Load) {
 		const batchesPerSecond, batchSize = 0.125, 400
-		consumer := sim.QueueConsumer(10, 30*time.Second, 30*time.Second)
+		consumer := paper.QueueConsumer(10, 30*time.Second, 30*time.Second)
 		consumer.IdleCPU, consumer.CPUNoise, consumer.Seed, consumer.InitialPods = 0.03, 0.03, seed, 10
-		return sim.Chain{consumer}, sim.Batches(batchesPerSecond, batchSize, 12*time.Hour, seed)
+		return paper.Chain{consumer}, paper.Batches(batchesPerSecond, batchSize, 12*time.Hour, seed)
 	},
 }
 
@@ -154,20 +155,20 @@ func (e droneExperiment) runOne(scaler string, seed uint64) (droneFigures, error
 			return droneFigures{}, err
 		}
 	}
-	var moments []sim.ChainMoment
-	chain.Replay(load, func(i int) sim.Scaler { return scalers[i] }, func(m sim.ChainMoment) { moments = append(moments, m) })
+	var moments []paper.ChainMoment
+	chain.Replay(load, func(i int) sim.Scaler { return scalers[i] }, func(m paper.ChainMoment) { moments = append(moments, m) })
 	return figuresOf(moments[droneSettling/sim.Step:]), nil
 }
 
-func figuresOf(moments []sim.ChainMoment) droneFigures {
-	mean := func(figure func(sim.ChainMoment) float64) float64 { return stat.Mean(pluck(moments, figure), nil) }
+func figuresOf(moments []paper.ChainMoment) droneFigures {
+	mean := func(figure func(paper.ChainMoment) float64) float64 { return stat.Mean(pluck(moments, figure), nil) }
 	latency := func(share float64) (mean, variance float64) {
-		return stat.MeanVariance(pluck(moments, func(m sim.ChainMoment) float64 { return m.Latency.Quantile(share).Seconds() }), nil)
+		return stat.MeanVariance(pluck(moments, func(m paper.ChainMoment) float64 { return m.Latency.Quantile(share).Seconds() }), nil)
 	}
 	f := droneFigures{
-		pods:     mean(func(m sim.ChainMoment) float64 { return float64(m.Replicas) }),
-		cpu:      mean(func(m sim.ChainMoment) float64 { return m.CPU }),
-		badShare: mean(func(m sim.ChainMoment) float64 { return m.BadRate }) / mean(func(m sim.ChainMoment) float64 { return m.Rate }),
+		pods:     mean(func(m paper.ChainMoment) float64 { return float64(m.Replicas) }),
+		cpu:      mean(func(m paper.ChainMoment) float64 { return m.CPU }),
+		badShare: mean(func(m paper.ChainMoment) float64 { return m.BadRate }) / mean(func(m paper.ChainMoment) float64 { return m.Rate }),
 	}
 	f.p95, f.p95Variance = latency(0.95)
 	f.p99, f.p99Variance = latency(0.99)
@@ -176,7 +177,7 @@ func figuresOf(moments []sim.ChainMoment) droneFigures {
 
 func (e droneExperiment) newScaler(name string, budget float64) (sim.Scaler, error) {
 	settings := sim.LiveSettings(v1alpha1.Drone, droneCPUPercent, droneMaxReplicas, budget)
-	threshold := &sim.Threshold{Utilization: droneCPUPercent / 100.0, MaxReplicas: droneMaxReplicas}
+	threshold := &paper.Threshold{Utilization: droneCPUPercent / 100.0, MaxReplicas: droneMaxReplicas}
 	switch name {
 	case "HPA":
 		return sim.NewBaseline(settings), nil
@@ -186,7 +187,7 @@ func (e droneExperiment) newScaler(name string, budget float64) (sim.Scaler, err
 		threshold.Filter = estimator.NewKsurf()
 		return threshold, nil
 	case "NA":
-		return sim.NoScaling{}, nil
+		return paper.NoScaling{}, nil
 	}
 	settings.Drone = e.settings
 	settings.Drone.Context = droneContexts[name]

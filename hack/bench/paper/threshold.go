@@ -1,4 +1,4 @@
-package sim
+package paper
 
 import (
 	"github.com/foresail-dev/foresail/internal/scaling/policy"

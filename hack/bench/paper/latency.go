@@ -1,10 +1,12 @@
-package sim
+package paper
 
 import (
 	"math"
 	"time"
 
 	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/foresail-dev/foresail/internal/sim"
 )
 
 // Latency is the distribution of response times in one Step, in seconds.
@@ -15,8 +17,8 @@ type Latency struct {
 	Mean, Variance float64
 }
 
-// Latency treats each pod as an M/M/1 queue, whose response time is exponential.
-func (s Service) Latency(m Moment) Latency {
+// latencyOf treats each pod as an M/M/1 queue, whose response time is exponential.
+func latencyOf(s sim.Service, m sim.Moment) Latency {
 	podRate := s.PodRate
 	if m.Served > 0 {
 		podRate = m.Served / min(m.Busy, 1) / float64(m.Ready)
@@ -28,9 +30,9 @@ func (s Service) Latency(m Moment) Latency {
 
 func queueLatency(podRate, busy float64) Latency {
 	// Near saturation a queue has no time to reach its steady state: in a Step it grows as the root of the requests served.
-	slack := max(1-busy, min(1, 1/math.Sqrt(podRate*Step.Seconds())))
+	slack := max(1-busy, min(1, 1/math.Sqrt(podRate*sim.Step.Seconds())))
 	mean := 1 / (podRate * slack)
-	return Latency{Backlog: max(0, busy-1) * Step.Seconds(), Mean: mean, Variance: mean * mean}
+	return Latency{Backlog: max(0, busy-1) * sim.Step.Seconds(), Mean: mean, Variance: mean * mean}
 }
 
 // Then is the latency of calling one service and then another.
