@@ -138,7 +138,8 @@ func (e droneExperiment) run(seeds int) (droneResults, error) {
 	results := droneResults{}
 	for _, scaler := range droneScalers {
 		var err error
-		if results[scaler], err = eachSeed(seeds, func(seed uint64) (droneFigures, error) { return e.runOne(scaler, seed) }); err != nil {
+		results[scaler], err = eachSeed(seeds, func(seed uint64) (droneFigures, error) { return e.runOne(scaler, seed) })
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -151,7 +152,8 @@ func (e droneExperiment) runOne(scaler string, seed uint64) (droneFigures, error
 	for i := range scalers {
 		var err error
 		// The services share the budget.
-		if scalers[i], err = e.newScaler(scaler, e.budget/float64(len(chain))); err != nil {
+		scalers[i], err = e.newScaler(scaler, e.budget/float64(len(chain)))
+		if err != nil {
 			return droneFigures{}, err
 		}
 	}

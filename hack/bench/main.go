@@ -57,7 +57,8 @@ func runBench(traces, names, docs string, seeds int) error {
 		return err
 	}
 	given := setup{seeds: seeds}
-	if given.workloads, given.source, err = loadWorkloads(traces); err != nil {
+	given.workloads, given.source, err = loadWorkloads(traces)
+	if err != nil {
 		return err
 	}
 	for _, s := range chosen {

@@ -84,7 +84,8 @@ func runLearner(algorithm policy.Algorithm, w workload, seed uint64) learnerRun 
 		if moment.Time.Sub(load.Start) < oneDay {
 			return
 		}
-		if decisions++; scaler.Last.Guard != "" {
+		decisions++
+		if scaler.Last.Guard != "" {
 			overridden++
 		}
 	})

@@ -75,7 +75,8 @@ func (f *backtestFlags) addTo(command *cobra.Command) {
 func coresInto(cores *float64) func(string) error {
 	return func(text string) error {
 		quantity, err := resource.ParseQuantity(text)
-		if *cores = quantity.AsApproximateFloat64(); err != nil || *cores < 0.001 {
+		*cores = quantity.AsApproximateFloat64()
+		if err != nil || *cores < 0.001 {
 			return errors.New("want cores, such as 2 or 500m")
 		}
 		return nil

@@ -120,7 +120,8 @@ func (s Service) Start(start time.Time, scaler Scaler) *Run {
 func (s Service) Replay(load Load, scaler Scaler, watch func(Moment)) Outcome {
 	run := s.Start(load.Start, scaler)
 	for _, rate := range load.Rates {
-		if moment := run.Serve(rate); watch != nil {
+		moment := run.Serve(rate)
+		if watch != nil {
 			watch(moment)
 		}
 	}
@@ -131,24 +132,24 @@ func (s Service) Replay(load Load, scaler Scaler, watch func(Moment)) Outcome {
 func (r *Run) Serve(rate float64) Moment {
 	elapsed := time.Duration(r.steps) * Step
 	now := r.start.Add(elapsed)
-	var amiss Disturbance
+	var disturbance Disturbance
 	if r.service.Disturb != nil {
-		amiss = r.service.Disturb(elapsed)
+		disturbance = r.service.Disturb(elapsed)
 	}
 	if r.steps == 0 {
 		r.pods.Ready = cmp.Or(r.service.InitialPods, max(1, int(math.Ceil(2*rate/r.service.PodRate))))
 	}
 	paidFor := r.pods.Replicas()
 	if r.steps >= len(r.past) {
-		want := max(1, r.scaler.Scale(r.observe(now, amiss)))
+		want := max(1, r.scaler.Scale(r.observe(now, disturbance)))
 		r.Starts += r.pods.Scale(want, now.Add(r.service.Startup))
 		// A stopping pod is paid for until the end of the step.
 		paidFor = max(paidFor, want)
 	}
-	if !amiss.Pending {
+	if !disturbance.Pending {
 		r.pods.Advance(now)
 	}
-	moment := r.work(rate, amiss)
+	moment := r.work(rate, disturbance)
 	moment.Time = now
 	r.PodHours += float64(paidFor) * Step.Hours()
 	r.Requests += rate * Step.Seconds()
@@ -158,9 +159,9 @@ func (r *Run) Serve(rate float64) Moment {
 	return moment
 }
 
-func (r *Run) work(rate float64, amiss Disturbance) Moment {
+func (r *Run) work(rate float64, disturbance Disturbance) Moment {
 	service := &r.service
-	capacity := float64(r.pods.Ready) * service.PodRate / (1 + amiss.ExtraWork)
+	capacity := float64(r.pods.Ready) * service.PodRate / (1 + disturbance.ExtraWork)
 	offered := rate + r.queued/Step.Seconds()
 	served := min(offered, capacity)
 	r.queued = min((offered-served)*Step.Seconds(), capacity*service.Patience.Seconds())
@@ -168,24 +169,24 @@ func (r *Run) work(rate float64, amiss Disturbance) Moment {
 	return Moment{
 		Replicas: r.pods.Replicas(), Ready: r.pods.Ready,
 		Rate: rate, Served: served, Busy: offered / capacity,
-		BadRate: rate * (1 - (1-amiss.Failing)*(1-service.Curve(offered/capacity))),
+		BadRate: rate * (1 - (1-disturbance.Failing)*(1-service.Curve(offered/capacity))),
 		CPU:     float64(r.pods.Ready) * service.CPURequest * perPod * max(0, 1+service.CPUNoise*r.random.NormFloat64()),
 	}
 }
 
 // observe gives current counts, CPU from the step before last, and rates over the 30 s that ended with it.
-func (r *Run) observe(now time.Time, amiss Disturbance) policy.Observation {
+func (r *Run) observe(now time.Time, disturbance Disturbance) policy.Observation {
 	observation := policy.Observation{
 		Time: now, Replicas: r.pods.Replicas(), Ready: r.pods.Ready,
 		StartupSeconds: r.service.Startup.Seconds(), CPURequest: r.service.CPURequest,
 	}
 	scraped, before := &r.past[1], &r.past[2]
-	signals := &[3]float64{scraped.CPU, (scraped.Rate + before.Rate) / 2, (scraped.BadRate + before.BadRate) / 2}
-	if !amiss.NoCPU {
-		observation.CPU, observation.CPUPods = &signals[0], scraped.Ready
+	signals := &struct{ cpu, rate, badRate float64 }{scraped.CPU, (scraped.Rate + before.Rate) / 2, (scraped.BadRate + before.BadRate) / 2}
+	if !disturbance.NoCPU {
+		observation.CPU, observation.CPUPods = &signals.cpu, scraped.Ready
 	}
-	if !amiss.NoRates {
-		observation.RequestRate, observation.BadRate = &signals[1], &signals[2]
+	if !disturbance.NoRates {
+		observation.RequestRate, observation.BadRate = &signals.rate, &signals.badRate
 	}
 	return observation
 }

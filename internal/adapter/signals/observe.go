@@ -34,8 +34,8 @@ func (f *Fleet) Observe(workload *Workload, rules CPURules, now time.Time) (poli
 			observed.Ready++
 		}
 	}
-	if trouble := f.readRequests(&observed, rules); trouble != nil {
-		return observed, trouble
+	if problem := f.readRequests(&observed, rules); problem != nil {
+		return observed, problem
 	}
 	if f.err != nil {
 		cause := f.err
@@ -116,7 +116,8 @@ func (f *Fleet) tally(rules CPURules, now time.Time) (sum tally) {
 		if read.taken.Sub(one.ReadyAt()) < rules.Warmup {
 			sum.warming = append(sum.warming, used.cores)
 		} else {
-			sum.warm, sum.warmCores = sum.warm+1, sum.warmCores+used.cores
+			sum.warm++
+			sum.warmCores += used.cores
 		}
 		sum.limits = append(sum.limits, one.resources.Limit(rules.Container, read.cores))
 		sum.bytes += used.bytes

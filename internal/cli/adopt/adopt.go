@@ -106,7 +106,8 @@ func (a *adoption) begin(owner *Owner) error {
 		relay = cmp.Or(relay, kedaMetric(original))
 	}
 	if existing := a.entry.Policy; existing != nil {
-		if a.Policy = existing.Name; relay == "" && existing.Spec.Relay != nil {
+		a.Policy = existing.Name
+		if relay == "" && existing.Spec.Relay != nil {
 			relay = existing.Spec.Relay.Metric
 		}
 	}
@@ -125,7 +126,8 @@ func (a *adoption) begin(owner *Owner) error {
 	default:
 		saved := &record{Policy: a.Policy, Relay: relay, AddedPolicy: a.entry.Policy == nil}
 		takeOver(a.entry.HPAObject.Edit(), original, chosen, saved)
-		if a.Outcome = Adopted; saved.From != nil && saved.From.APIVersion == manifest.V1 {
+		a.Outcome = Adopted
+		if saved.From != nil && saved.From.APIVersion == manifest.V1 {
 			a.note("ConvertedFromV1", "it is converted from %s; applying a v1 manifest later cannot remove the new metric, "+
 				"so for a commit that can be reverted, first commit and apply the output of --convert", manifest.V1)
 		}
@@ -154,7 +156,8 @@ func (a *adoption) place(baseline *v1alpha1.Baseline, relay string) (err error) 
 	if a.entry.Policy == nil && a.nameTaken(a.Policy) {
 		return fmt.Errorf("ScalingPolicy %q is for another HPA; write a policy with another name and spec.hpa: %s, then adopt again", a.Policy, a.Name)
 	}
-	if a.policy, err = a.placePolicy(a.entry, newPolicy(a.Policy, a.entry.HPA, baseline, relay)); err != nil {
+	a.policy, err = a.placePolicy(a.entry, newPolicy(a.Policy, a.entry.HPA, baseline, relay))
+	if err != nil {
 		return err
 	}
 	placed, err := a.policy.Policy()
@@ -169,7 +172,8 @@ func (a *adoption) place(baseline *v1alpha1.Baseline, relay string) (err error) 
 
 // revisit handles an HPA that already reads a policy. It changes only what is asked for or missing.
 func (a *adoption) revisit(name string, saved *record) error {
-	if a.Policy, a.policy = name, a.entry.PolicyObject; name == "" || (a.entry.Policy != nil && a.entry.Policy.Name != name) {
+	a.Policy, a.policy = name, a.entry.PolicyObject
+	if name == "" || (a.entry.Policy != nil && a.entry.Policy.Name != name) {
 		return fmt.Errorf("it reads %s with a selector that names no policy of its own; correct the selector, or run `foresail release`", v1alpha1.MetricName)
 	}
 	a.note("AlreadyAdopted", "it already reads policy %q", name)

@@ -23,16 +23,16 @@ func warnings(c *Comparison, set *setup, scene *scenario, all *runs) []string {
 		said.add("The HPA also scales on %s, which is not replayed. Adoption keeps it, so it may hold pods that these figures save.", strings.Join(set.others, ", "))
 	}
 	if c.duration() < learningTime {
-		said.add("In %s Foresail cannot learn the daily pattern, and the load may not be typical.", spell(c.duration()))
+		said.add("In %s Foresail cannot learn the daily pattern, and the load may not be typical.", formatDuration(c.duration()))
 	}
 	if skipped := c.To.Sub(c.From) - scene.counted(); skipped > 0 {
-		said.add("Gaps of over %s are left out of every total: %s in all.", spell(longGap), spell(skipped))
+		said.add("Gaps of over %s are left out of every total: %s in all.", formatDuration(longGap), formatDuration(skipped))
 	}
 	if record := scene.record; record != nil && c.Objective != "" && all.foresail.utilization() > record.busiest {
 		said.add("Foresail runs pods at %s CPU on average, and the real ones were seldom over %s. How they fare there is an estimate.", percent(all.foresail.utilization()), percent(record.busiest))
 	}
 	if window := set.settings.Rules.Down.Window; window > 0 {
-		said.add("The adopted HPA keeps a scale-down window of %s, which limits the saving.", spell(window))
+		said.add("The adopted HPA keeps a scale-down window of %s, which limits the saving.", formatDuration(window))
 	}
 	return said
 }
@@ -41,7 +41,7 @@ func assumptions(c *Comparison, set *setup, scene *scenario) []string {
 	var said sentences
 	settings, pod := &set.settings, &set.pod
 	rules := fmt.Sprintf("a CPU target of %d%%, %d to %d replicas and a scale-down window of %s",
-		percentOf(set.target()), settings.Rules.Min, settings.Rules.Max, spell(settings.BaselineRules.Down.Window))
+		percentOf(set.target()), settings.Rules.Min, settings.Rules.Max, formatDuration(settings.BaselineRules.Down.Window))
 	switch {
 	case set.subject.HPA == nil:
 		said.add("No HPA was given (-f), so it has %s (--cpu-target, --min-replicas, --max-replicas).", rules)
@@ -58,7 +58,7 @@ func assumptions(c *Comparison, set *setup, scene *scenario) []string {
 		limit += " (assumed unless given: --cpu-request, --cpu-limit)"
 	}
 	said.add("A pod has a CPU request of %s and %s. It idles at %s of its request, is full at %s, and is ready in %s (%s). Nodes always have room.",
-		figure(pod.request), limit, percent(pod.idle), percent(pod.full), spell(pod.startup), pod.startupSource)
+		figure(pod.request), limit, percent(pod.idle), percent(pod.full), formatDuration(pod.startup), pod.startupSource)
 	said = slices.Concat(said, scene.assumptions, []string{describeCurve(c, pod, scene)})
 	aim := "CPU alone"
 	if c.Objective != "" {

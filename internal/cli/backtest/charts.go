@@ -53,7 +53,7 @@ func (d *drawing) podsChart(c *Comparison) render.Chart {
 func (d *drawing) loadChart() render.Chart {
 	return render.Chart{
 		Title: "Load, in " + d.scene.unit, TimeX: true, Short: true,
-		Caption: "Each point in these two charts is the mean of " + spell(time.Duration(d.stride())*sim.Step) + ". Times are UTC.",
+		Caption: "Each point in these two charts is the mean of " + formatDuration(time.Duration(d.stride())*sim.Step) + ". Times are UTC.",
 		Series:  []render.Series{d.whole(render.Series{Style: render.Area, Color: render.Grey}, d.scene.shown), d.whole(render.Series{Color: render.Grey}, d.scene.shown)},
 	}
 }

@@ -61,9 +61,11 @@ func fitCurve(moments []evidence, budget, highestKnee float64) curve {
 	// Whatever load does not explain, outages included, befalls every fleet alike.
 	var requests, unexplained float64
 	for _, one := range moments {
-		requests, unexplained = requests+one.requests, unexplained+one.bad-one.requests*best.fromLoad(one.fullness)
+		requests += one.requests
+		unexplained += one.bad - one.requests*best.fromLoad(one.fullness)
 	}
-	if best.floor = 0; requests > 0 {
+	best.floor = 0
+	if requests > 0 {
 		best.floor = max(0, unexplained/requests)
 	}
 	return best

@@ -59,8 +59,8 @@ func money(value float64) string {
 	return "$" + grouped(max(value, 0), 2)
 }
 
-// spell writes a duration in its largest fitting unit.
-func spell(length time.Duration) string {
+// formatDuration writes a duration in its largest fitting unit.
+func formatDuration(length time.Duration) string {
 	const day = 24 * time.Hour
 	switch {
 	case length >= 2*day:

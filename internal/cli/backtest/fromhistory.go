@@ -59,14 +59,15 @@ func (p Prometheus) scenario(ctx context.Context, set *setup) (*scenario, error)
 	var steady []float64
 	for i := range seen {
 		scene.trace.Total += *seen[i].CPU
-		if utilizations[i] = *seen[i].CPU / float64(seen[i].CPUPods) / set.pod.request; !seen[i].Warming {
+		utilizations[i] = *seen[i].CPU / float64(seen[i].CPUPods) / set.pod.request
+		if !seen[i].Warming {
 			steady = append(steady, utilizations[i])
 		}
 	}
 	set.settle(quantile(steady, 0.999))
 	// Pods that use next to nothing cannot idle at more than that.
 	set.pod.idle = min(set.pod.idle, quantile(steady, 1-peakShare)/2)
-	scene.record = &record{source: "the pods that cAdvisor saw", busiest: quantile(steady, peakShare)}
+	scene.record = &recordedFleet{source: "the pods that cAdvisor saw", busiest: quantile(steady, peakShare)}
 	if past.Recorded {
 		scene.record.source = "kube-state-metrics"
 	}
@@ -85,9 +86,9 @@ func (p Prometheus) scenario(ctx context.Context, set *setup) (*scenario, error)
 		scene.fromCPU(recorded, past.Window/2)
 	}
 	scene.service.InitialPods = set.settings.Rules.Clamp(seen[0].Replicas)
-	scene.assume("CPU is %s, every %s. Any burst shorter than %s is smoothed away, for every scaler alike.", past.CPUQuery, spell(past.Step), spell(past.Window))
+	scene.assume("CPU is %s, every %s. Any burst shorter than %s is smoothed away, for every scaler alike.", past.CPUQuery, formatDuration(past.Step), formatDuration(past.Window))
 	if found, asked := scene.counted(), p.To.Sub(p.From); found < asked*9/10 {
-		scene.warn("Prometheus has %s of the %s asked for.", spell(found), spell(asked))
+		scene.warn("Prometheus has %s of the %s asked for.", formatDuration(found), formatDuration(asked))
 	}
 	if share := recorded.saturation(); share > 1-peakShare {
 		scene.warn("The pods were at their CPU limit %s of the time. CPU hides how much more load there was, so the need for pods is understated.", percent(share))
@@ -118,7 +119,9 @@ func (s *scenario) fromRequests(recorded *timeline, set *setup) error {
 		}
 		// CPU is averaged for longer than requests are, so requests tell a moment's load better.
 		moment := evidence{*seen[i].RequestRate * costs[i] / float64(seen[i].CPUPods), *seen[i].RequestRate, *seen[i].BadRate}
-		moments, all = append(moments, moment), evidence{0, all.requests + moment.requests, all.bad + moment.bad}
+		moments = append(moments, moment)
+		all.requests += moment.requests
+		all.bad += moment.bad
 	}
 	if all.requests > 0 {
 		s.record.badShare = new(all.bad / all.requests)

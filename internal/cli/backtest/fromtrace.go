@@ -61,12 +61,12 @@ func (t Trace) scenario(_ context.Context, set *setup) (*scenario, error) {
 		return nil, errors.New(t.Path + " shows no traffic in that time, so there is nothing to scale for")
 	}
 	scene.assume("The trace has %s rows of %.80q, %s apart, read as %s (from %s; --trace-values).",
-		grouped(float64(file.Samples), 0), file.Name, spell(file.Step), file.Unit.Describe(), file.UnitSource)
+		grouped(float64(file.Samples), 0), file.Name, formatDuration(file.Step), file.Unit.Describe(), file.UnitSource)
 	scene.warnings = slices.Clone(file.Notes)
 	scene.size(set, t.PodRate)
 	if file.Step > sim.Step {
 		scene.addArrivalNoise()
-		scene.assume("Within a row, requests arrive at random at a steady rate. Any burst shorter than %s is lost.", spell(file.Step))
+		scene.assume("Within a row, requests arrive at random at a steady rate. Any burst shorter than %s is lost.", formatDuration(file.Step))
 	}
 	return scene, nil
 }

@@ -72,7 +72,8 @@ func replay(ctx context.Context, set *setup, scene *scenario, scaler sim.Scaler,
 		before := running.Outcome
 		moment := running.Serve(rate)
 		if keep {
-			result.replicas, result.bad = append(result.replicas, float64(moment.Replicas)), append(result.bad, running.Bad-before.Bad)
+			result.replicas = append(result.replicas, float64(moment.Replicas))
+			result.bad = append(result.bad, running.Bad-before.Bad)
 			result.needed = append(result.needed, moment.Busy*headroom*float64(moment.Ready))
 		}
 		if !scene.unknown[step] {
@@ -92,7 +93,8 @@ func (r *run) add(before, after *sim.Outcome) {
 
 func (r *run) watch(moment *sim.Moment, set *setup, headroom float64) {
 	r.steps++
-	r.cores, r.coresRequested = r.cores+moment.CPU, r.coresRequested+float64(moment.Ready)*set.pod.request
+	r.cores += moment.CPU
+	r.coresRequested += float64(moment.Ready) * set.pod.request
 	if moment.Busy*headroom >= 1 {
 		r.overloaded += sim.Step
 	}
@@ -164,7 +166,8 @@ const (
 
 // chooseBest finds the cheapest target that keeps the goal. It is allowed whatever margin Foresail took.
 func (r *runs) chooseBest(budget float64) {
-	if r.goal = budget; budget == 0 {
+	r.goal = budget
+	if budget == 0 {
 		r.goal = r.current.BadShare() + negligibleOverload
 	}
 	allowed := min(max(r.goal, r.foresail.BadShare()), goalMargin*r.goal)
@@ -177,7 +180,8 @@ func (r *runs) chooseBest(budget float64) {
 		}
 		return best
 	}
-	if r.best, r.bestKeeps = cheapest(), true; r.best != nil {
+	r.best, r.bestKeeps = cheapest(), true
+	if r.best != nil {
 		return
 	}
 	// None does, so take the cheapest of those that come nearest.

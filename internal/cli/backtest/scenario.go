@@ -23,13 +23,13 @@ type scenario struct {
 	origin string
 	trace  TraceSummary
 	// record is nil unless the load came with a history of the real fleet.
-	record *record
+	record *recordedFleet
 
 	assumptions, warnings []string
 }
 
-// record is what the real fleet did.
-type record struct {
+// recordedFleet is what the real fleet did.
+type recordedFleet struct {
 	replicas []float64
 	// source says where the counts came from.
 	source string

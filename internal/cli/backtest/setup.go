@@ -54,7 +54,8 @@ func newSetup(subject Subject, options *Options) (*setup, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.settings, err = settings.Resolve(scaling, s.autoscaler); err != nil {
+	s.settings, err = settings.Resolve(scaling, s.autoscaler)
+	if err != nil {
 		return nil, err
 	}
 	s.adopted = s.settings.Mode == v1alpha1.Live
@@ -73,7 +74,8 @@ func newSetup(subject Subject, options *Options) (*setup, error) {
 
 func (s *setup) chooseHPA() error {
 	options := s.options
-	if s.autoscaler = s.subject.HPA.DeepCopy(); s.autoscaler == nil {
+	s.autoscaler = s.subject.HPA.DeepCopy()
+	if s.autoscaler == nil {
 		s.autoscaler = &autoscalingv2.HorizontalPodAutoscaler{Spec: autoscalingv2.HorizontalPodAutoscalerSpec{
 			MinReplicas: new(int32(min(defaultMinReplicas, cmp.Or(options.MaxReplicas, defaultMinReplicas)))),
 			MaxReplicas: int32(max(defaultMaxReplicas, options.MinReplicas)),
@@ -109,7 +111,8 @@ func (s *setup) choosePolicy() (*v1alpha1.ScalingPolicy, error) {
 	if err := s.chooseObjective(spec.Objective); err != nil {
 		return nil, err
 	}
-	if spec.Objective = nil; s.objective != nil {
+	spec.Objective = nil
+	if s.objective != nil {
 		// The simulation supplies the rates itself, so any queries will do.
 		spec.Objective = &v1alpha1.Objective{Target: s.objective.Target, Requests: "requests", Bad: "bad"}
 	}

@@ -66,8 +66,8 @@ func InCluster(ctx context.Context, kube *cluster.Client, namespace, name string
 	var err error
 	if name == "" {
 		autoscalers, err = kube.HPAs(ctx, namespace)
-	} else if err = kube.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, &autoscalers[0]); err != nil {
-		err = fmt.Errorf("namespace %s: %w", namespace, err)
+	} else if err := kube.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, &autoscalers[0]); err != nil {
+		return nil, fmt.Errorf("namespace %s: %w", namespace, err)
 	}
 	if err != nil {
 		return nil, err

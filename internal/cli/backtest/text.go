@@ -14,7 +14,7 @@ func (r *Result) title() string { return "Backtest of " + cmp.Or(r.HPA, "a defau
 
 func (c *Comparison) period() string {
 	const layout = "2 Jan 2006 15:04"
-	return fmt.Sprintf("%s of load from %s, %s to %s UTC. All figures are simulated.", spell(c.duration()), c.Source, c.From.UTC().Format(layout), c.To.UTC().Format(layout))
+	return fmt.Sprintf("%s of load from %s, %s to %s UTC. All figures are simulated.", formatDuration(c.duration()), c.Source, c.From.UTC().Format(layout), c.To.UTC().Format(layout))
 }
 
 func (c *Comparison) currentName() string {

@@ -89,7 +89,8 @@ func (t *timeline) resample(lag time.Duration, value func(i int) float64) []floa
 		for i+1 < len(t.seen) && t.stepOf(i+1) <= step+shift {
 			i++
 		}
-		if values[step] = value(i); i+1 < len(t.seen) {
+		values[step] = value(i)
+		if i+1 < len(t.seen) {
 			values[step] += (value(i+1) - value(i)) * float64(step+shift-t.stepOf(i)) / float64(t.stepOf(i+1)-t.stepOf(i))
 		}
 	}

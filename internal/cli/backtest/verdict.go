@@ -99,7 +99,7 @@ func (c *Comparison) conclude() Verdict {
 	used := moreOrFewer(-c.Saving.Share) + " pod-hours"
 	switch {
 	case c.Hours < shortestTest.Hours():
-		return verdict(Inconclusive, "No conclusion: %s of load is too little to judge by. A week is best.", spell(c.duration()))
+		return verdict(Inconclusive, "No conclusion: %s of load is too little to judge by. A week is best.", formatDuration(c.duration()))
 	case c.Check != nil && !c.Check.Agrees:
 		return verdict(Inconclusive, "No conclusion: the replay of the current HPA does not match its recorded replicas, so do not rely on these figures.")
 	case !c.Foresail.KeepsGoal && c.Objective == "":

@@ -42,7 +42,8 @@ type cpuSource struct {
 func (l layout) seriesFor(request *Request) string {
 	terms := []string{term(l.namespace, "=", request.Workload.Namespace)}
 	match, except := request.podPatterns()
-	if terms = append(terms, term(l.pod, "=~", match)); except != "" {
+	terms = append(terms, term(l.pod, "=~", match))
+	if except != "" {
 		terms = append(terms, term(l.pod, "!~", except))
 	}
 	switch {

@@ -119,7 +119,8 @@ func (c *columns) addObjective(request *Request) (err error) {
 	if objective == nil {
 		return nil
 	}
-	if c.requests.query, err = request.Selector.narrow(objective.Requests); err == nil {
+	c.requests.query, err = request.Selector.narrow(objective.Requests)
+	if err == nil {
 		c.part.query, err = request.Selector.narrow(objective.Bad + objective.Good)
 	}
 	if err != nil {

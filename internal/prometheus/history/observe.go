@@ -27,7 +27,8 @@ func (h *History) observe(ctx context.Context, read *columns, span prom.Span, re
 		}
 		// A late scrape leaves the count as it was.
 		before := pods
-		if pods = cmp.Or(count(read.pods.at(i)), pods); pods == 0 {
+		pods = cmp.Or(count(read.pods.at(i)), pods)
+		if pods == 0 {
 			continue
 		}
 		if before != 0 && pods != before {
@@ -42,7 +43,8 @@ func (h *History) observe(ctx context.Context, read *columns, span prom.Span, re
 		if request.Objective != nil {
 			rates, problem := objective.ReadRates(ctx, replay{read, request.Objective, i}, *request.Objective, o.Time)
 			o.RequestRate, o.BadRate, h.BadMatched = rates.Requests, rates.Bad, h.BadMatched || rates.BadMatched
-			if hasRates = hasRates || problem == nil; !hasRates {
+			hasRates = hasRates || problem == nil
+			if !hasRates {
 				ratesErr = problem
 			}
 		}

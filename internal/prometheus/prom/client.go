@@ -148,7 +148,8 @@ type limitedBody struct {
 
 func (b *limitedBody) Read(into []byte) (int, error) {
 	count, err := b.ReadCloser.Read(into)
-	if b.left -= int64(count); b.left < 0 {
+	b.left -= int64(count)
+	if b.left < 0 {
 		return 0, ErrTooLarge
 	}
 	return count, err

@@ -76,7 +76,8 @@ func TestRotatedClientCertificateIsReread(t *testing.T) {
 		write(t, options.CertFile, string(certificate))
 		write(t, options.KeyFile, string(key))
 		if client == nil {
-			if client, err = prom.New(options); err != nil {
+			client, err = prom.New(options)
+			if err != nil {
 				t.Fatal(err)
 			}
 		}

@@ -96,7 +96,8 @@ func (c *Client) readPage(ctx context.Context, query string, page Span, into []P
 			case !errors.Is(into[i].Err, ErrEmpty):
 				into[i] = Point{Err: ErrManySeries}
 			default:
-				if into[i].Err = Check(float64(pair.Value)); into[i].Err == nil {
+				into[i].Err = Check(float64(pair.Value))
+				if into[i].Err == nil {
 					into[i].Value = float64(pair.Value)
 				}
 			}

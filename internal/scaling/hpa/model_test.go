@@ -112,7 +112,8 @@ func TestWindowsMatchBruteForceInBoundedMemory(t *testing.T) {
 		for _, proposal := range rapid.SliceOfN(rapid.IntRange(1, 20), 50, 100).Draw(t, "proposals") {
 			seen = append(seen, proposal)
 			want := min(max(replicas, slices.Min(seen[max(0, len(seen)-up):])), slices.Max(seen[max(0, len(seen)-down):]))
-			if replicas = controller.Sync(rules, syncTime(len(seen)-1), replicas, proposal); replicas != want {
+			replicas = controller.Sync(rules, syncTime(len(seen)-1), replicas, proposal)
+			if replicas != want {
 				t.Fatalf("after %v: got %d, want %d", seen, replicas, want)
 			}
 			if len(controller.Highs) > down || len(controller.Lows) > up || len(controller.Changes) > 5 {

@@ -139,7 +139,8 @@ func (s *Settings) readSpec(spec *v1alpha1.ScalingPolicySpec) (err error) {
 		}
 	}
 	if spec.Objective != nil {
-		if s.Budget, err = budgetOf(spec.Objective); err != nil {
+		s.Budget, err = budgetOf(spec.Objective)
+		if err != nil {
 			return err
 		}
 		s.Queries = hashQueries(spec.Objective)
