@@ -94,13 +94,15 @@ func (t *tuneCommand) resolve(flags *pflag.FlagSet) (err error) {
 		return fmt.Errorf("--replay-decimal is %q; want point or comma", mark)
 	}
 	if flags.Changed("max-p95") {
-		if t.options.Goal.MaxP95Ms, err = parseLimit(t.maxP95); err != nil {
+		t.options.Goal.MaxP95Ms, err = parseLimit(t.maxP95)
+		if err != nil {
 			return err
 		}
 		t.bounds.MaxP95Ms = t.options.Goal.MaxP95Ms
 	}
 	if flags.Changed("weights") {
-		if t.options.Goal.Weights, err = tune.ParseWeights(t.weights); err != nil {
+		t.options.Goal.Weights, err = tune.ParseWeights(t.weights)
+		if err != nil {
 			return fmt.Errorf("--weights %w", err)
 		}
 	}

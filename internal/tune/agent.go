@@ -19,7 +19,7 @@ const (
 	discount = 0.8
 
 	tableRate = 0.1
-	// The table has about as many entries as a run has steps, so each step is replayed from memory.
+	// The table has about as many entries as a run has steps, so each step is replayed from memory, as in Dyna-Q.
 	planningSteps = 50
 
 	networkRate = 0.005
@@ -38,37 +38,37 @@ type agent[S any] interface {
 
 // searchQLearning learns a table over memory in 128 MB steps, timeout and binned duration.
 func searchQLearning(ctx context.Context, s *session) error {
-	world, err := newEnvironment(ctx, s, stay+1)
-	if world == nil {
+	env, err := newEnvironment(ctx, s, stay+1)
+	if env == nil {
 		return err
 	}
 	table, err := qagent.NewTabular(qagent.TabularConfig{
-		States: world.cells(), Actions: world.actions,
+		States: env.cells(), Actions: env.actions,
 		LearningRate: tableRate, Averaging: true, Discount: discount, PlanningSteps: planningSteps,
 		Exploration: exploration(s), Seed: s.options.Seed,
 	})
 	if err != nil {
 		return err
 	}
-	return train(ctx, world, table, world.cell)
+	return train(ctx, env, table, env.cell)
 }
 
 // searchDQN learns a 3-24-24-4 network over continuous memory. With no action for staying, it holds a size by changing the timeout.
 func searchDQN(ctx context.Context, s *session) error {
-	world, err := newEnvironment(ctx, s, stay)
-	if world == nil {
+	env, err := newEnvironment(ctx, s, stay)
+	if env == nil {
 		return err
 	}
-	world.continuous = true
+	env.continuous = true
 	network, err := qagent.NewDQN(qagent.DQNConfig{
-		Inputs: len(world.vector(state{})), Hidden: []int{hiddenWidth, hiddenWidth}, Actions: world.actions,
+		Inputs: len(env.vector(state{})), Hidden: []int{hiddenWidth, hiddenWidth}, Actions: env.actions,
 		LearningRate: networkRate, Discount: discount, BatchSize: batchSize, TargetEvery: targetEvery,
 		Exploration: exploration(s), Seed: s.options.Seed,
 	})
 	if err != nil {
 		return err
 	}
-	return train(ctx, world, network, world.vector)
+	return train(ctx, env, network, env.vector)
 }
 
 func exploration(s *session) qagent.Exploration {
@@ -82,19 +82,19 @@ func exploration(s *session) qagent.Exploration {
 
 // train runs episodes until a limit ends them. An episode starts where the last one ended or, with the
 // agent's chance of exploring, anywhere.
-func train[S any](ctx context.Context, world *environment, learner agent[S], encode func(state) S) error {
-	s := world.session
+func train[S any](ctx context.Context, env *environment, learner agent[S], encode func(state) S) error {
+	s := env.session
 	random := rand.New(rand.NewPCG(s.options.Seed, EpisodeSteps))
-	now := world.anywhere(random)
+	now := env.randomState(random)
 	// A step into a size that is known to fail invokes nothing, so the episodes need a bound of their own.
 	for range s.options.MaxInvocations {
 		if random.Float64() < learner.Epsilon() {
-			now = world.anywhere(random)
+			now = env.randomState(random)
 		}
 		first := len(s.trials)
 		var err error
 		for step := 0; step < EpisodeSteps && err == nil; step++ {
-			now, err = learnStep(ctx, world, learner, encode, now, world.drawPayload(random))
+			now, err = learnStep(ctx, env, learner, encode, now, env.drawPayload(random))
 		}
 		s.closeEpisode(first)
 		if err != nil {
@@ -104,13 +104,13 @@ func train[S any](ctx context.Context, world *environment, learner agent[S], enc
 	return nil
 }
 
-func learnStep[S any](ctx context.Context, world *environment, learner agent[S], encode func(state) S, now state, payload int) (state, error) {
+func learnStep[S any](ctx context.Context, env *environment, learner agent[S], encode func(state) S, now state, payload int) (state, error) {
 	action := learner.Act(encode(now), nil)
-	result, err := world.step(ctx, now, action, payload)
+	result, err := env.step(ctx, now, action, payload)
 	if err != nil || !result.informative {
 		return result.next, err
 	}
-	// The best landmark earns -1. Centring on it makes an untried action, at 0, look as good as that.
+	// The best initial size earns -1. Centring on it makes an untried action, at 0, look as good as that.
 	outcome := qagent.Outcome[S]{Reward: result.reward + 1, Next: encode(result.next)}
 	return result.next, learner.Learn(encode(now), action, outcome)
 }

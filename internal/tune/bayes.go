@@ -10,7 +10,7 @@ import (
 const (
 	// The search is sure once no size promises to improve the score by this share,
 	negligibleGain = 0.002
-	// and the leader's risk of breaking the limit is under this.
+	// and the incumbent's risk of breaking the limit is under this.
 	negligibleRisk = 0.02
 	// A visit takes at most this many measurements: enough for a median that one straggler cannot move.
 	visitRuns = 3
@@ -19,9 +19,9 @@ const (
 )
 
 // searchBayes is Bayesian optimisation by constrained expected improvement. It keeps back enough of the budget to
-// confirm the leader, and stops early when the leader is confirmed and nothing is likely to beat it.
+// confirm the incumbent, and stops early when the incumbent is confirmed and nothing is likely to beat it.
 func searchBayes(ctx context.Context, s *session) error {
-	if err := s.survey(ctx); err != nil {
+	if err := s.initialDesign(ctx); err != nil {
 		return err
 	}
 	for {
@@ -43,15 +43,15 @@ func (s *session) visitLength() int {
 	return max(1, min(visitRuns, s.options.MaxInvocations/fewestVisits))
 }
 
-// survey measures the landmarks. If none works, it bisects the range for a size that does.
-func (s *session) survey(ctx context.Context) error {
-	for _, size := range s.landmarks() {
+// initialDesign measures the initial sizes. If none works, it bisects the range for a size that does.
+func (s *session) initialDesign(ctx context.Context) error {
+	for _, size := range s.initialSizes() {
 		if err := s.visitAsEpisode(ctx, size, s.visitLength()); err != nil {
 			return err
 		}
 	}
 	for {
-		size, more := s.nextRescue()
+		size, more := s.nextBisection()
 		if !more {
 			return nil
 		}
@@ -61,22 +61,22 @@ func (s *session) survey(ctx context.Context) error {
 	}
 }
 
-// nextRescue is a size that may work, while none is known to.
-func (s *session) nextRescue() (memoryMB int, more bool) {
-	window := s.window()
-	if window.smallestGood > 0 {
+// nextBisection is a size that may work, while none is known to.
+func (s *session) nextBisection() (memoryMB int, more bool) {
+	viableRange := s.viableRange()
+	if viableRange.smallestGood > 0 {
 		return 0, false
 	}
 	var open []int
 	for _, size := range s.subject.Sizes {
-		if window.viability(size) > 0 && s.bySize[size].failure() == "" {
+		if viableRange.viability(size) > 0 && s.bySize[size].failure() == "" {
 			open = append(open, size)
 		}
 	}
 	switch {
 	case len(open) == 0:
 		return 0, false
-	case window.tooLarge < math.MaxInt:
+	case viableRange.tooLarge < math.MaxInt:
 		return open[len(open)/2], true
 	default:
 		return open[len(open)-1], true
@@ -84,8 +84,8 @@ func (s *session) nextRescue() (memoryMB int, more bool) {
 }
 
 func (s *session) nextSize(estimates []estimate) (memoryMB int, more bool) {
-	leader, found := s.leader(estimates, estimate.loss)
-	toBeat := leader.loss()
+	incumbent, found := s.incumbent(estimates, estimate.loss)
+	toBeat := incumbent.loss()
 	if !found {
 		// Any size within the limit is a gain, and a cheap one a little more so.
 		toBeat = math.Inf(-1)
@@ -95,23 +95,23 @@ func (s *session) nextSize(estimates []estimate) (memoryMB int, more bool) {
 	}
 	challenger, most := 0, negligibleGain
 	for _, e := range estimates {
-		if gain := e.gain(toBeat); gain > most && e.memoryMB != leader.memoryMB {
+		if gain := e.expectedImprovement(toBeat); gain > most && e.memoryMB != incumbent.memoryMB {
 			challenger, most = e.memoryMB, gain
 		}
 	}
-	// At most a third of a small budget is kept back for the leader.
-	owed := min(confirmingRuns, s.options.MaxInvocations/3) - leader.measurements
-	sure := challenger == 0 && leader.measurements >= confirmingRuns && leader.risk < negligibleRisk
+	// At most a third of a small budget is kept back for the incumbent.
+	owed := min(confirmingRuns, s.options.MaxInvocations/3) - incumbent.measurements
+	sure := challenger == 0 && incumbent.measurements >= confirmingRuns && incumbent.risk < negligibleRisk
 	// A challenger that could not be confirmed in its turn is not worth a visit.
 	mayExplore := s.remaining() > max(owed, 0)+visitRuns
 	if challenger > 0 && (!found || mayExplore) {
 		return challenger, true
 	}
-	return leader.memoryMB, found && !sure
+	return incumbent.memoryMB, found && !sure
 }
 
-// gain is the improvement in log score that a visit is expected to uncover.
-func (e estimate) gain(toBeat float64) float64 {
+// expectedImprovement is the acquisition function: the closed form for a normal log score, times the chance that the size is feasible.
+func (e estimate) expectedImprovement(toBeat float64) float64 {
 	improvement := max(toBeat-e.logScore, 0)
 	if e.scoreDeviation > 0 {
 		z := (toBeat - e.logScore) / e.scoreDeviation

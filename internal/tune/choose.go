@@ -14,8 +14,8 @@ const (
 // loss is what a choice minimises. Where a margin of safety is cheap it buys one.
 func (e estimate) loss() float64 { return e.logScore + breachPenalty*e.risk }
 
-// leader is the measured size with the least loss, among those that are believed to meet the goal.
-func (s *session) leader(estimates []estimate, loss func(estimate) float64) (best estimate, found bool) {
+// incumbent is the measured size with the least loss, among those that are believed to meet the goal.
+func (s *session) incumbent(estimates []estimate, loss func(estimate) float64) (best estimate, found bool) {
 	for _, e := range estimates {
 		if e.measurements == 0 || e.risk > tolerableRisk || found && loss(e) >= loss(best) {
 			continue
@@ -29,7 +29,7 @@ func (s *session) leader(estimates []estimate, loss func(estimate) float64) (bes
 
 // choose is the size to recommend. A size that had a few lucky runs must be clearly better than one that was confirmed.
 func (s *session) choose(estimates []estimate) (estimate, bool) {
-	return s.leader(estimates, func(e estimate) float64 {
+	return s.incumbent(estimates, func(e estimate) float64 {
 		return e.loss() + unconfirmedPenalty*float64(max(confirmingRuns-e.measurements, 0))/confirmingRuns
 	})
 }

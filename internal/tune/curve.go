@@ -25,10 +25,10 @@ const (
 )
 
 var (
-	// bends are the deviations of the curve from its trend among which the likelihood chooses.
-	bends = []float64{0.03, 0.06, 0.12, 0.25, 0.5}
-	// quirks are the same for a size's own offset: new settings land on other hosts, which are not equally fast.
-	quirks = []float64{0.015, 0.03, 0.06}
+	// kernelDeviations are the candidates for how far the curve strays from its trend.
+	kernelDeviations = []float64{0.03, 0.06, 0.12, 0.25, 0.5}
+	// offsetDeviations are the same for a size's own offset: new settings land on other hosts, which are not equally fast.
+	offsetDeviations = []float64{0.015, 0.03, 0.06}
 )
 
 // group is one payload's log durations at one size, ascending.
@@ -39,39 +39,40 @@ type group struct {
 
 // curve is the typical log duration of one payload against memory: a Gaussian process about a physical trend.
 type curve struct {
-	groups  []group
-	noise   float64
-	quirk   float64
-	process gp.Process
+	groups          []group
+	noise           float64
+	offsetDeviation float64
+	process         gp.Process
 }
 
+// fitCurve picks the Matérn 3/2 kernel's variance and the offset by a grid search for the greatest marginal likelihood.
 func fitCurve(groups []group) (*curve, error) {
 	c := &curve{groups: groups, noise: pooledNoise(groups)}
 	c.process.Prior = fitTrend(groups).logDuration
-	candidates := bends
+	candidates := kernelDeviations
 	if len(groups) < sizesToTrustTrend {
-		candidates = bends[len(bends)/2:]
+		candidates = kernelDeviations[len(kernelDeviations)/2:]
 	}
-	best, bestBend, bestQuirk := math.Inf(-1), 0.0, 0.0
-	for _, bend := range candidates {
-		for _, quirk := range quirks {
-			if err := c.fit(bend, quirk); err != nil {
+	best, bestKernel, bestOffset := math.Inf(-1), 0.0, 0.0
+	for _, kernelDeviation := range candidates {
+		for _, offsetDeviation := range offsetDeviations {
+			if err := c.fit(kernelDeviation, offsetDeviation); err != nil {
 				return nil, err
 			}
 			if likelihood := c.process.LogLikelihood(); likelihood > best {
-				best, bestBend, bestQuirk = likelihood, bend, quirk
+				best, bestKernel, bestOffset = likelihood, kernelDeviation, offsetDeviation
 			}
 		}
 	}
-	return c, c.fit(bestBend, bestQuirk)
+	return c, c.fit(bestKernel, bestOffset)
 }
 
-func (c *curve) fit(bend, quirk float64) error {
-	c.quirk = quirk
-	c.process.Kernel = gp.Matern32{Variance: bend * bend, LengthScales: []float64{lengthScale}}
+func (c *curve) fit(kernelDeviation, offsetDeviation float64) error {
+	c.offsetDeviation = offsetDeviation
+	c.process.Kernel = gp.Matern32{Variance: kernelDeviation * kernelDeviation, LengthScales: []float64{lengthScale}}
 	points := make([]gp.Point, len(c.groups))
 	for i, g := range c.groups {
-		points[i] = gp.Point{X: position(g.memoryMB), Y: median(g.logs), Noise: c.samplingVariance(g) + quirk*quirk}
+		points[i] = gp.Point{X: position(g.memoryMB), Y: median(g.logs), Noise: c.samplingVariance(g) + offsetDeviation*offsetDeviation}
 	}
 	return c.process.Fit(points)
 }
@@ -82,20 +83,21 @@ func (c *curve) samplingVariance(g group) float64 {
 	return medianInefficiency * c.noise * c.noise / float64(len(g.logs))
 }
 
-// typical is the posterior of the median log duration at a size, its own offset included.
+// typical is the posterior of the median log duration at a size, its own offset included: a shrinkage estimate
+// between the Gaussian process and the size's own median.
 func (c *curve) typical(memoryMB int) (mean, variance float64) {
 	mean, deviation := c.process.Predict(position(memoryMB))
 	for _, g := range c.groups {
 		if g.memoryMB == memoryMB {
 			sampling := c.samplingVariance(g)
-			own := c.quirk * c.quirk / (c.quirk*c.quirk + sampling)
+			own := c.offsetDeviation * c.offsetDeviation / (c.offsetDeviation*c.offsetDeviation + sampling)
 			return mean + own*(median(g.logs)-mean), (1-own)*(1-own)*deviation*deviation + own*sampling
 		}
 	}
-	return mean, deviation*deviation + c.quirk*c.quirk
+	return mean, deviation*deviation + c.offsetDeviation*c.offsetDeviation
 }
 
-// pooledNoise is the run-to-run deviation over all sizes, by an estimate that stragglers do not sway.
+// pooledNoise is the run-to-run deviation over all sizes, from the median absolute deviation, which stragglers do not sway.
 func pooledNoise(groups []group) float64 {
 	var distances []float64
 	for _, g := range groups {
@@ -114,6 +116,7 @@ func pooledNoise(groups []group) float64 {
 	return withAssumedNoise(median(distances)/madPerDeviation, float64(len(distances)))
 }
 
+// withAssumedNoise shrinks a variance towards its prior.
 func withAssumedNoise(deviation, runs float64) float64 {
 	return math.Sqrt((runs*deviation*deviation + assumedRuns*assumedNoise*assumedNoise) / (runs + assumedRuns))
 }
@@ -137,9 +140,10 @@ func (t trend) logDuration(position []float64) float64 {
 	return t.logScale + math.Log(t.waiting+MBPerCPU/min(math.Exp(position[0]), t.saturationMB))
 }
 
+// fitTrend is least squares in log duration, by a grid search over the shapes.
 func fitTrend(groups []group) trend {
 	// A rarer shape has to fit better by more than the sizes' own offsets could explain.
-	margin := quirks[0] * quirks[0]
+	margin := offsetDeviations[0] * offsetDeviations[0]
 	var best trend
 	least := math.Inf(1)
 	residuals := make([]float64, len(groups))

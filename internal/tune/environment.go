@@ -36,19 +36,19 @@ type state struct {
 type environment struct {
 	session  *session
 	actions  int
-	rewards  rewarder
+	rewards  rewardFunction
 	timeouts []int
 	// continuous lets an episode start between the 128 MB steps.
 	continuous bool
 }
 
-// newEnvironment measures the landmarks, which set the scales of reward and timeout. It returns nil if no size works.
+// newEnvironment measures the initial sizes, which set the scales of reward and timeout. It returns nil if no size works.
 func newEnvironment(ctx context.Context, s *session, actions int) (*environment, error) {
-	if err := s.survey(ctx); err != nil || s.window().smallestGood == 0 {
+	if err := s.initialDesign(ctx); err != nil || s.viableRange().smallestGood == 0 {
 		return nil, err
 	}
 	s.episodes = nil
-	return &environment{session: s, actions: actions, rewards: s.rewarder(s.landmarks()), timeouts: s.timeoutLadder()}, nil
+	return &environment{session: s, actions: actions, rewards: s.rewardFunction(s.initialSizes()), timeouts: s.timeoutLadder()}, nil
 }
 
 // timeoutLadder runs from the shortest timeout that cannot hide a breach of the limit to twice the slowest run seen.
@@ -100,7 +100,7 @@ func (e *environment) vector(at state) []float64 {
 	}
 }
 
-func (e *environment) anywhere(random *rand.Rand) state {
+func (e *environment) randomState(random *rand.Rand) state {
 	low, high := e.memoryRange()
 	return state{memoryMB: e.place(low + random.Float64()*(high-low)), timeoutRung: random.IntN(len(e.timeouts))}
 }
@@ -117,7 +117,8 @@ func (e *environment) place(memoryMB float64) float64 {
 func (e *environment) drawPayload(random *rand.Rand) int {
 	left := random.Float64()
 	for payload, share := range e.session.shares {
-		if left -= share; left < 0 {
+		left -= share
+		if left < 0 {
 			return payload
 		}
 	}
@@ -150,7 +151,7 @@ func (e *environment) step(ctx context.Context, from state, action, payload int)
 	s, next := e.session, e.move(from, action)
 	setting := Setting{MemoryMB: s.subject.nearest(next.memoryMB), TimeoutSeconds: e.timeouts[next.timeoutRung]}
 	known := s.bySize[setting.MemoryMB]
-	if known.failure() != "" || s.window().viability(setting.MemoryMB) == 0 {
+	if known.failure() != "" || s.viableRange().viability(setting.MemoryMB) == 0 {
 		// Running it again would fail real invocations to learn nothing.
 		next.durationBin = 0
 		return stepResult{next: next, reward: -FailurePenalty, informative: true}, nil

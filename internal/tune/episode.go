@@ -5,7 +5,7 @@ import (
 	"math"
 )
 
-// Penalties are in the reward's unit: the score of the best landmark.
+// Penalties are in the reward's unit: the score of the best initial size.
 const (
 	// A size that is over the limit in 5% of its runs loses about 10%.
 	slowPenalty = 2
@@ -35,14 +35,14 @@ func (s *session) closeEpisode(first int) {
 	}
 }
 
-// rewarder turns a run into the negative of its score, less penalties.
-type rewarder struct {
+// rewardFunction turns a run into the negative of its score, less penalties.
+type rewardFunction struct {
 	goal Goal
 	unit float64
 }
 
-// rewarder takes as its unit the best score within the limit among some sizes, or failing that the worst score.
-func (s *session) rewarder(sizes []int) rewarder {
+// rewardFunction takes as its unit the best score within the limit among some sizes, or failing that the worst score.
+func (s *session) rewardFunction(sizes []int) rewardFunction {
 	goal := s.options.Goal
 	best, worst := math.Inf(1), 0.0
 	for _, size := range sizes {
@@ -50,17 +50,18 @@ func (s *session) rewarder(sizes []int) rewarder {
 			continue
 		}
 		score := goal.score(size, s.meanDuration(size).Mean)
-		if worst = max(worst, score); !goal.exceeded(s.measuredP95(size)) {
+		worst = max(worst, score)
+		if !goal.exceeded(s.measuredP95(size)) {
 			best = min(best, score)
 		}
 	}
 	if worst == 0 {
 		worst = goal.score(s.subject.largest(), 1000*float64(s.subject.MaxTimeoutSeconds))
 	}
-	return rewarder{goal: goal, unit: min(best, worst)}
+	return rewardFunction{goal: goal, unit: min(best, worst)}
 }
 
-func (r rewarder) reward(done trial) float64 {
+func (r rewardFunction) reward(done trial) float64 {
 	if done.Outcome != Succeeded {
 		return -FailurePenalty
 	}
@@ -73,7 +74,7 @@ func (r rewarder) reward(done trial) float64 {
 }
 
 func (s *session) learningCurve() []Episode {
-	rewards := s.rewarder(s.landmarks())
+	rewards := s.rewardFunction(s.initialSizes())
 	curve := make([]Episode, len(s.episodes))
 	for i, episode := range s.episodes {
 		var used, rewarded []float64

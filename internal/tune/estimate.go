@@ -39,14 +39,14 @@ type estimate struct {
 	viability float64
 }
 
-// run is one weighted duration of a distribution. In a belief its value is a logarithm.
+// run is one weighted duration of a distribution. In a prediction its value is a logarithm.
 type run struct {
 	value, weight float64
 	payload       int
 }
 
-// belief is one payload's distribution at one size.
-type belief struct {
+// prediction is one payload's distribution at one size.
+type prediction struct {
 	runs                  []run // ascending, with weights that add up to 1
 	meanMs, meanDeviation float64
 	tailDeviation         float64
@@ -61,14 +61,15 @@ func (s *session) estimates() ([]estimate, error) {
 			return nil, nil
 		}
 		var err error
-		if curves[payload], err = fitCurve(groups); err != nil {
+		curves[payload], err = fitCurve(groups)
+		if err != nil {
 			return nil, err
 		}
 	}
 	var estimates []estimate
-	window := s.window()
+	viableRange := s.viableRange()
 	for _, size := range s.subject.Sizes {
-		if viability := window.viability(size); viability > 0 && s.bySize[size].failure() == "" {
+		if viability := viableRange.viability(size); viability > 0 && s.bySize[size].failure() == "" {
 			next := s.estimate(size, curves)
 			next.viability = viability
 			estimates = append(estimates, next)
@@ -95,10 +96,10 @@ func (s *session) groups(payload int) []group {
 func (s *session) estimate(memoryMB int, curves []*curve) estimate {
 	var mixture []run
 	var meanMs, meanVariance float64
-	beliefs := make([]belief, len(curves))
+	predictions := make([]prediction, len(curves))
 	for payload, c := range curves {
-		b, share := c.believe(memoryMB), s.shares[payload]
-		beliefs[payload] = b
+		b, share := c.predict(memoryMB), s.shares[payload]
+		predictions[payload] = b
 		meanMs += share * b.meanMs
 		deviation := share * b.meanMs * b.meanDeviation
 		meanVariance += deviation * deviation
@@ -115,17 +116,17 @@ func (s *session) estimate(memoryMB int, curves []*curve) estimate {
 	}
 	result.scoreDeviation = math.Log(goal.score(memoryMB, meanMs+math.Sqrt(meanVariance))) - result.logScore
 	if goal.MaxP95Ms > 0 {
-		result.risk = distuv.UnitNormal.CDF((tail.value - math.Log(goal.MaxP95Ms)) / beliefs[tail.payload].tailDeviation)
+		result.risk = distuv.UnitNormal.CDF((tail.value - math.Log(goal.MaxP95Ms)) / predictions[tail.payload].tailDeviation)
 	}
 	return result
 }
 
-// believe builds a size's distribution from its own runs and its neighbours' scatter. Real durations are skewed,
-// two-humped or have stragglers, so no family of distributions is assumed.
-func (c *curve) believe(memoryMB int) belief {
+// predict builds a size's distribution from its own runs and its neighbours' residuals, weighted by a Gaussian kernel.
+// Real durations are skewed, bimodal or have stragglers, so no family of distributions is assumed.
+func (c *curve) predict(memoryMB int) prediction {
 	centre, variance := c.typical(memoryMB)
 	runs, own, borrowed := c.runsAt(memoryMB, centre)
-	b := belief{runs: runs}
+	b := prediction{runs: runs}
 	ceiling := centre + max(stragglerCap, 3*c.noise)
 	for _, r := range runs {
 		b.meanMs += r.weight * math.Exp(min(r.value, ceiling))
@@ -135,7 +136,8 @@ func (c *curve) believe(memoryMB int) belief {
 	return b
 }
 
-// tailVariance is the uncertainty of the runs' 95th percentile about their centre.
+// tailVariance is the uncertainty of the runs' 95th percentile about their centre: the asymptotic
+// variance of a normal quantile, widened to a binomial order-statistic bound where the tail is heavy.
 func tailVariance(runs []run, own, borrowed float64) float64 {
 	count, tail := own+borrowed, quantile(runs, tailLevel).value
 	spread := withAssumedNoise((tail-quantile(runs, 0.5).value)/tailDeviations, count)
@@ -181,11 +183,12 @@ func sortRuns(runs []run) {
 	slices.SortFunc(runs, func(a, b run) int { return cmp.Compare(a.value, b.value) })
 }
 
-// quantile is the first of the ascending runs at which their weights reach level.
+// quantile is the weighted empirical quantile: the first of the ascending runs at which their weights reach level.
 func quantile(runs []run, level float64) run {
 	const rounding = 1e-9
 	for _, r := range runs {
-		if level -= r.weight; level <= rounding {
+		level -= r.weight
+		if level <= rounding {
 			return r
 		}
 	}

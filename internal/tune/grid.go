@@ -10,7 +10,7 @@ var gridSizes = []int{128, 256, 512, 1024, 1536, 3008}
 
 // searchGrid spreads the invocations evenly over six sizes and the current one.
 func searchGrid(ctx context.Context, s *session) error {
-	sizes := s.landmarks()
+	sizes := s.initialSizes()
 	for _, wanted := range gridSizes {
 		if size := s.subject.nearest(float64(wanted)); !slices.Contains(sizes, size) {
 			sizes = append(sizes, size)

@@ -122,7 +122,8 @@ func (s *session) recommend(r *Result, chosen estimate) {
 	warn := func(format string, values ...any) { r.Warnings = append(r.Warnings, fmt.Sprintf(format, values...)) }
 
 	wanted := s.timeoutFor(size)
-	if r.TimeoutSeconds = min(wanted, s.subject.MaxTimeoutSeconds); r.TimeoutSeconds < wanted {
+	r.TimeoutSeconds = min(wanted, s.subject.MaxTimeoutSeconds)
+	if r.TimeoutSeconds < wanted {
 		warn("The timeout is held to its ceiling; %d s would be safer.", wanted)
 	}
 	if r.Goal.MaxP95Ms > 0 {

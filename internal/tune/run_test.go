@@ -121,7 +121,8 @@ func TestWeightsMoveTheChoice(t *testing.T) {
 	for text, want := range map[string][2]int{"memory=1": {128, 128}, "cost=1": {128, 256}, "time=1,memory=0.3": {1152, 1600}, "time=10,cost=0.5": {1664, 1920}} {
 		options := under(tune.Bayes, 0)
 		var err error
-		if options.Goal.Weights, err = tune.ParseWeights(text); err != nil {
+		options.Goal.Weights, err = tune.ParseWeights(text)
+		if err != nil {
 			t.Fatal(err)
 		}
 		if got := mustRun(t, newFunction(1), options).MemoryMB; got < want[0] || got > want[1] {
@@ -136,7 +137,8 @@ func TestTheLimitsAreHard(t *testing.T) {
 		f, options := newFunction(round), under(strategies[round%4], 800)
 		options.MaxInvocations, options.MaxCost = 1+random.IntN(60), 0.00006+0.001*random.Float64()
 		f.spoil = func(_ int, run *tune.Invocation) {
-			if run.Cold = random.IntN(3) == 0; random.IntN(10) == 0 {
+			run.Cold = random.IntN(3) == 0
+			if random.IntN(10) == 0 {
 				run.DurationMs = 1e9
 			}
 		}

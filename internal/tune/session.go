@@ -69,7 +69,8 @@ func (s *session) invoke(ctx context.Context, setting Setting, payload int) (tri
 	}
 	// A shorter timeout bounds the cost. Halving changes it seldom, and each change is a cold start.
 	for s.options.MaxCost > 0 && s.spent+s.subject.worstCost(setting, s.options.Goal.Prices) > s.options.MaxCost {
-		if setting.TimeoutSeconds /= 2; setting.TimeoutSeconds == 0 {
+		setting.TimeoutSeconds /= 2
+		if setting.TimeoutSeconds == 0 {
 			return trial{}, errCostLimit
 		}
 	}
@@ -84,13 +85,13 @@ func (s *session) invoke(ctx context.Context, setting Setting, payload int) (tri
 	if s.options.Progress != nil {
 		s.options.Progress(len(s.trials), len(s.trials)+s.remaining())
 	}
-	if s.blind() {
+	if s.allUnmeasured() {
 		return done, fmt.Errorf("the last %d could not be measured: %s", mostUnmeasured, done.Detail)
 	}
 	return done, nil
 }
 
-func (s *session) blind() bool {
+func (s *session) allUnmeasured() bool {
 	first := len(s.trials) - mostUnmeasured
 	return first >= 0 && !slices.ContainsFunc(s.trials[first:], func(done trial) bool { return done.Outcome != Unmeasured })
 }
@@ -158,8 +159,8 @@ func (s *session) nextPayload(memoryMB int) int {
 	return next
 }
 
-// landmarks are the sizes that every strategy measures first: the current one, then the baselines.
-func (s *session) landmarks() []int {
+// initialSizes are the sizes that every strategy measures first: the current one, then the baselines.
+func (s *session) initialSizes() []int {
 	var sizes []int
 	for _, size := range []int{s.subject.Current.MemoryMB, s.subject.nearest(LargeBaselineMB), s.subject.nearest(SmallBaselineMB)} {
 		if s.bySize[size] != nil && !slices.Contains(sizes, size) {

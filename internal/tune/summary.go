@@ -7,7 +7,7 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 )
 
-// Mean is an average with its unrepeatedty.
+// Mean is an average with its uncertainty.
 type Mean struct {
 	Mean float64 `json:"mean"`
 	// Margin is half the width of the 95% confidence interval. It is absent when one run is all there is.
@@ -86,7 +86,7 @@ func (s *session) starts(known *evidence, cold bool) *Starts {
 	if starts.Count == 0 {
 		return nil
 	}
-	starts.DurationMs, starts.CostPerMillion = stratify(durations, s.shares), stratify(costs, s.shares)
+	starts.DurationMs, starts.CostPerMillion = stratifiedMean(durations, s.shares), stratifiedMean(costs, s.shares)
 	starts.InitMs, starts.P95Ms = summarise(inits), weightedP95(durations, s.shares)
 	return &starts
 }
@@ -99,7 +99,9 @@ func (s *session) durations(memoryMB int) [][]float64 {
 	return durations
 }
 
-func (s *session) meanDuration(memoryMB int) Mean { return stratify(s.durations(memoryMB), s.shares) }
+func (s *session) meanDuration(memoryMB int) Mean {
+	return stratifiedMean(s.durations(memoryMB), s.shares)
+}
 
 // measuredP95 is the 95th percentile of a measured size's own durations.
 func (s *session) measuredP95(memoryMB int) float64 {
@@ -120,11 +122,12 @@ func weightedP95(strata [][]float64, shares []float64) float64 {
 	return quantile(runs, tailLevel*total).value
 }
 
-func summarise(values []float64) Mean { return stratify([][]float64{values}, []float64{1}) }
+func summarise(values []float64) Mean { return stratifiedMean([][]float64{values}, []float64{1}) }
 
-// stratify is the mean of the strata that have values, weighted by their shares, with Student's interval.
-func stratify(strata [][]float64, shares []float64) Mean {
-	var total, sum, variance, instability float64
+// stratifiedMean weights the strata that have values by their shares. Its interval is Student's t, with the
+// Welch-Satterthwaite degrees of freedom.
+func stratifiedMean(strata [][]float64, shares []float64) Mean {
+	var total, sum, variance, welchDenominator float64
 	repeated := true
 	for i, values := range strata {
 		if len(values) == 0 {
@@ -132,9 +135,10 @@ func stratify(strata [][]float64, shares []float64) Mean {
 		}
 		count := float64(len(values))
 		total, sum = total+shares[i], sum+shares[i]*stat.Mean(values, nil)
-		if repeated = repeated && count > 1; repeated {
+		repeated = repeated && count > 1
+		if repeated {
 			part := shares[i] * shares[i] * stat.Variance(values, nil) / count
-			variance, instability = variance+part, instability+part*part/(count-1)
+			variance, welchDenominator = variance+part, welchDenominator+part*part/(count-1)
 		}
 	}
 	if total == 0 {
@@ -144,9 +148,9 @@ func stratify(strata [][]float64, shares []float64) Mean {
 		return Mean{Mean: sum / total}
 	}
 	var margin float64
-	if instability > 0 {
+	if welchDenominator > 0 {
 		const upperEnd = 0.975
-		freedom := variance * variance / instability // Welch and Satterthwaite's
+		freedom := variance * variance / welchDenominator
 		margin = distuv.StudentsT{Sigma: 1, Nu: freedom}.Quantile(upperEnd) * math.Sqrt(variance) / total
 	}
 	return Mean{Mean: sum / total, Margin: &margin}

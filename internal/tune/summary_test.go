@@ -17,8 +17,10 @@ func TestTheIntervalHoldsTheTrueMean95TimesIn100(t *testing.T) {
 		return values
 	}
 	for name, sample := range map[string]func() Mean{
-		"three runs":   func() Mean { return summarise(draw(3, 190, 10)) },
-		"two payloads": func() Mean { return stratify([][]float64{draw(15, 100, 5), draw(3, 1000, 200)}, []float64{0.9, 0.1}) },
+		"three runs": func() Mean { return summarise(draw(3, 190, 10)) },
+		"two payloads": func() Mean {
+			return stratifiedMean([][]float64{draw(15, 100, 5), draw(3, 1000, 200)}, []float64{0.9, 0.1})
+		},
 	} {
 		var covered float64
 		for range rounds {

@@ -72,7 +72,7 @@ func pair(xs, ys []float64) plotter.XYs {
 	return points
 }
 
-// thin keeps the lowest and the highest of every stride points, so that no spike is lost.
+// thin is min-max decimation: it keeps the lowest and the highest of every stride points, so that no spike is lost.
 func thin(points plotter.XYs, stride int) plotter.XYs {
 	if stride <= 2 {
 		return points

@@ -46,7 +46,8 @@ func (t *Target) await(ctx context.Context, name string, setting tune.Setting) (
 		}
 		job, pods, err := w.look(ctx)
 		if err != nil {
-			if failedPolls++; failedPolls < mostFailedPolls && transient(err) {
+			failedPolls++
+			if failedPolls < mostFailedPolls && transient(err) {
 				continue
 			}
 			return tune.Invocation{}, fmt.Errorf("following Job %s: %w", name, err)

@@ -84,7 +84,8 @@ func Open(ctx context.Context, options Options) (*Function, error) {
 	f.code, f.active = aws.ToString(current.CodeSha256), settingOf(current)
 	f.arm = len(current.Architectures) > 0 && current.Architectures[0] == types.ArchitectureArm64
 	identity := strings.TrimSuffix(cmp.Or(aws.ToString(current.FunctionArn), f.name), ":$LATEST")
-	if f.record, err = newRecord(options.RecordDir, identity, f.active); err != nil {
+	f.record, err = newRecord(options.RecordDir, identity, f.active)
+	if err != nil {
 		return nil, err
 	}
 	return f, f.describe(options.Range)

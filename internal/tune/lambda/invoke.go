@@ -39,7 +39,7 @@ func (f *Function) Invoke(ctx context.Context, setting tune.Setting, payload int
 		}
 	}
 	var answer *api.InvokeOutput
-	err := f.patiently(ctx, func() (err error) {
+	err := f.retry(ctx, func() (err error) {
 		answer, err = f.call(ctx, setting, f.payloads[payload].Body)
 		return err
 	})

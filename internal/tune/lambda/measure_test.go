@@ -101,7 +101,8 @@ func every(n int, kind string, refusal *lambdatest.Refusal) func(*lambdatest.Sta
 	var calls int
 	return func(_ *lambdatest.State, call string) *lambdatest.Refusal {
 		if kind == "" || call == kind {
-			if calls++; calls%n == 0 {
+			calls++
+			if calls%n == 0 {
 				return refusal
 			}
 		}
@@ -179,7 +180,8 @@ func TestAStaleRevisionOrAConflictIsRetried(t *testing.T) {
 			if call != "update" {
 				return nil
 			}
-			switch updates++; updates % 3 {
+			updates++
+			switch updates % 3 {
 			case 1:
 				state.Revision++
 			case 2:

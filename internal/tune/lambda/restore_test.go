@@ -77,7 +77,8 @@ func TestAnInterruptAtAnyCallRestores(t *testing.T) {
 		s := newScenario(t, func(state *lambdatest.State) {
 			calls := 0
 			state.UpdateReads, state.Before = 2, func(*lambdatest.State, string) *lambdatest.Refusal {
-				if calls++; calls == at {
+				calls++
+				if calls == at {
 					interrupt()
 				}
 				return nil

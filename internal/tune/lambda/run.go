@@ -45,7 +45,8 @@ func (f *Function) Tune(ctx context.Context, options tune.Options, apply bool, n
 			return
 		}
 		restored, failure := f.restore(context.WithoutCancel(ctx))
-		if err = errors.Join(err, failure); failure == nil {
+		err = errors.Join(err, failure)
+		if failure == nil {
 			notify(restored.String())
 		}
 	}()

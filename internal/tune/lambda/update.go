@@ -27,11 +27,11 @@ var errUpdating = errors.New("an update is still in progress")
 
 func (f *Function) backoff(attempt int) time.Duration { return f.pause << min(attempt, doublings) }
 
-// patiently repeats a step while Lambda refuses it for a reason that passes.
-func (f *Function) patiently(ctx context.Context, step func() error) error {
+// retry repeats a step, with exponential backoff, while Lambda's refusal is transient.
+func (f *Function) retry(ctx context.Context, step func() error) error {
 	for attempt := 0; ; attempt++ {
 		err := step()
-		if !passing(err) || attempt == mostAttempts {
+		if !retryable(err) || attempt == mostAttempts {
 			return err
 		}
 		select {
@@ -42,8 +42,8 @@ func (f *Function) patiently(ctx context.Context, step func() error) error {
 	}
 }
 
-// passing reports whether the request was turned away without effect, and may succeed later.
-func passing(err error) bool {
+// retryable reports whether the request was turned away without effect, and may succeed later.
+func retryable(err error) bool {
 	return errors.Is(err, errUpdating) || is[*types.TooManyRequestsException](err) || is[*types.ResourceConflictException](err) ||
 		is[*types.PreconditionFailedException](err) || is[*types.ResourceNotReadyException](err)
 }
@@ -68,7 +68,7 @@ func (f *Function) read(ctx context.Context) (*api.GetFunctionConfigurationOutpu
 }
 
 func (f *Function) settled(ctx context.Context) (current *api.GetFunctionConfigurationOutput, err error) {
-	err = f.patiently(ctx, func() (err error) {
+	err = f.retry(ctx, func() (err error) {
 		current, err = f.read(ctx)
 		return err
 	})
@@ -80,7 +80,7 @@ func (f *Function) settled(ctx context.Context) (current *api.GetFunctionConfigu
 func (f *Function) change(ctx context.Context, decide func(*api.GetFunctionConfigurationOutput) (tune.Setting, error)) error {
 	f.active = tune.Setting{}
 	sent := false
-	return f.patiently(ctx, func() error {
+	return f.retry(ctx, func() error {
 		current, err := f.read(ctx)
 		if err != nil {
 			return err

@@ -145,7 +145,8 @@ func (s *State) read(w http.ResponseWriter, _ []byte) *Refusal {
 	s.describe(w)
 	if s.Busy > 0 {
 		// The end of an update is a revision of its own.
-		if s.Busy--; s.Busy == 0 {
+		s.Busy--
+		if s.Busy == 0 {
 			s.Revision++
 		}
 	}

@@ -2,22 +2,22 @@ package tune
 
 import "math"
 
-// window is what failures say about the sizes around them.
-type window struct {
+// viableRange is what failures say about the sizes around them.
+type viableRange struct {
 	// Sizes up to tooSmall and from tooLarge are ruled out.
 	tooSmall, tooLarge int
 	// smallestGood and largestGood span the sizes in between that have worked. They are 0 if none has.
 	smallestGood, largestGood int
 }
 
-func (s *session) window() window {
-	w := window{tooLarge: math.MaxInt}
+func (s *session) viableRange() viableRange {
+	w := viableRange{tooLarge: math.MaxInt}
 	for _, size := range s.subject.Sizes {
 		known := s.bySize[size]
 		switch failure := known.failure(); {
 		case failure == OutOfMemory || failure == BelowMinimum:
 			// Smaller sizes that worked were lucky in their inputs.
-			w = window{tooSmall: size, tooLarge: math.MaxInt}
+			w = viableRange{tooSmall: size, tooLarge: math.MaxInt}
 		case failure == Unavailable:
 			w.tooLarge = min(w.tooLarge, size)
 		case failure != "" && w.smallestGood == 0:
@@ -33,7 +33,7 @@ func (s *session) window() window {
 }
 
 // viability takes the edge between a size that fails and one that works as equally likely anywhere, so a search bisects.
-func (w window) viability(memoryMB int) float64 {
+func (w viableRange) viability(memoryMB int) float64 {
 	switch {
 	case memoryMB <= w.tooSmall || memoryMB >= w.tooLarge:
 		return 0
