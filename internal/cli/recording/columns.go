@@ -57,9 +57,9 @@ type column struct {
 
 type layout map[field]column
 
-func (l layout) cell(row trace.SheetRow, f field) string {
+func (l layout) cell(row trace.Row, f field) string {
 	if at, found := l[f]; found {
-		return row.Cell(at.index)
+		return row.Value(at.index)
 	}
 	return ""
 }
@@ -98,7 +98,7 @@ func letters(text string) string {
 }
 
 // findHeader returns the layout and the index of the first row that names a size and a duration.
-func findHeader(rows []trace.SheetRow) (layout, int, error) {
+func findHeader(rows []trace.Row) (layout, int, error) {
 	// A title block is never longer than this.
 	const mostTitleRows = 50
 	for i, row := range rows[:min(len(rows), mostTitleRows)] {
@@ -113,7 +113,7 @@ func findHeader(rows []trace.SheetRow) (layout, int, error) {
 	return nil, 0, fmt.Errorf("no header row names the columns %q and %q", memory, duration)
 }
 
-func readHeader(row trace.SheetRow) (layout, error) {
+func readHeader(row trace.Row) (layout, error) {
 	found, ranks := layout{}, map[field]int{}
 	for index, heading := range row.Cells {
 		f, scale, err := recognise(heading)

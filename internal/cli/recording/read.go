@@ -60,7 +60,7 @@ func (f *File) Recording(name string) (replay.Recording, error) {
 
 type reader struct {
 	layout  layout
-	header  trace.SheetRow
+	header  trace.Row
 	decimal trace.Decimal
 	// unnamed is the function's name in a file with no column for it.
 	unnamed string
@@ -105,38 +105,40 @@ func (r *reader) settleDecimal(sheet *trace.Sheet) (err error) {
 			numeric = append(numeric, at.index)
 		}
 	}
-	if r.decimal, err = sheet.Decimal(numeric...); err != nil {
+	r.decimal, err = sheet.Decimal(numeric...)
+	if err != nil {
 		return fmt.Errorf("%w; name the mark with --replay-decimal point or --replay-decimal comma", err)
 	}
 	return nil
 }
 
 // withoutTotals drops a spreadsheet's rows of totals. A label that repeats is a function that happens to have that name.
-func withoutTotals(rows []trace.SheetRow) []trace.SheetRow {
+func withoutTotals(rows []trace.Row) []trace.Row {
 	counts := map[string]int{}
 	for _, row := range rows {
 		counts[row.Cells[0]]++
 	}
-	return slices.DeleteFunc(rows, func(row trace.SheetRow) bool {
+	return slices.DeleteFunc(rows, func(row trace.Row) bool {
 		return counts[row.Cells[0]] == 1 && slices.Contains([]string{"total", "totals", "grandtotal", "sum", "average"}, letters(row.Cells[0]))
 	})
 }
 
 // isAside is true of a repeated header, and of a line of prose under the table.
-func (r *reader) isAside(row trace.SheetRow) bool {
+func (r *reader) isAside(row trace.Row) bool {
 	if len(row.Cells) == 1 {
 		return strings.Contains(row.Cells[0], " ") && !strings.ContainsAny(row.Cells[0], ",;\t|")
 	}
 	return slices.Equal(row.Cells[1:], r.header.Cells[1:])
 }
 
-func (r *reader) readRow(row trace.SheetRow) (name string, memoryMB int, invocation tune.Invocation, err error) {
+func (r *reader) readRow(row trace.Row) (name string, memoryMB int, invocation tune.Invocation, err error) {
 	if len(row.Cells) > len(r.header.Cells) {
 		return "", 0, invocation, fmt.Errorf("it has %d cells under %d headings; quote a value that holds the separator", len(row.Cells), len(r.header.Cells))
 	}
 	numbers := map[field]float64{}
 	for _, f := range []field{memory, duration, used, initTime} {
-		if numbers[f], err = r.number(row, f); err != nil {
+		numbers[f], err = r.number(row, f)
+		if err != nil {
 			return "", 0, invocation, fmt.Errorf("%s: %w", f, err)
 		}
 	}
@@ -159,7 +161,7 @@ func (r *reader) readRow(row trace.SheetRow) (name string, memoryMB int, invocat
 }
 
 // number is in ms or MB, and 0 for an empty cell.
-func (r *reader) number(row trace.SheetRow, f field) (float64, error) {
+func (r *reader) number(row trace.Row, f field) (float64, error) {
 	text := r.layout.cell(row, f)
 	if text == "" {
 		return 0, nil

@@ -17,7 +17,7 @@ const (
 
 // reading is a cell that has been read.
 type reading struct {
-	line  int
+	at    position
 	time  time.Time
 	value float64
 }
@@ -45,7 +45,8 @@ func (r *reader) assemble(chosen []series) (*Trace, error) {
 		}
 		rows = addUp(columns)
 	}
-	if trace.Step, err = r.settleStep(rows, trace.Unit); err != nil {
+	trace.Step, err = r.settleStep(rows, trace.Unit)
+	if err != nil {
 		return nil, err
 	}
 	for _, one := range rows {
@@ -62,9 +63,13 @@ func (r *reader) readColumns(chosen []series) ([][]reading, Unit, error) {
 	for i, one := range chosen {
 		texts[i] = one.cells()
 	}
-	decimal, err := r.settleDecimal(texts)
-	if err != nil {
-		return nil, "", err
+	decimal := r.Decimal
+	if decimal == "" {
+		var err error
+		decimal, err = findDecimal(texts, r.pointIsDecimal)
+		if err != nil {
+			return nil, "", fmt.Errorf("%w; name the mark with --trace-decimal point or --trace-decimal comma", err)
+		}
 	}
 	values := valueReader{decimal: decimal}
 	columns := make([][]reading, len(chosen))
@@ -74,7 +79,8 @@ func (r *reader) readColumns(chosen []series) ([][]reading, Unit, error) {
 		if err != nil {
 			return nil, "", err
 		}
-		if columns[i], err = r.readColumn(cells, times, &values); err != nil {
+		columns[i], err = r.readColumn(cells, times, &values)
+		if err != nil {
 			return nil, "", err
 		}
 		local = local || times.sawLocal
@@ -93,7 +99,8 @@ type valueReader struct {
 
 func (v *valueReader) read(text string) (float64, error) {
 	value, unit, err := parseValue(text, v.decimal)
-	if v.unit = cmp.Or(v.unit, unit); unit != "" && unit != v.unit {
+	v.unit = cmp.Or(v.unit, unit)
+	if unit != "" && unit != v.unit {
 		return 0, fmt.Errorf("%s is not in %s, as the rows before it are", quote(text), v.unit.Describe())
 	}
 	return value, err
@@ -102,21 +109,21 @@ func (v *valueReader) read(text string) (float64, error) {
 func (r *reader) readColumn(cells []cell, times *timeReader, values *valueReader) ([]reading, error) {
 	readings := make([]reading, 0, len(cells))
 	for _, one := range cells {
-		at, err := times.read(one.time)
+		when, err := times.read(one.time)
 		if isMissing(one.value) {
-			r.empty.add(one.line)
+			r.empty.add(one.at)
 			continue
 		}
 		if errors.As(err, new(ambiguity)) {
-			return nil, fmt.Errorf("line %d: %w", one.line, err)
+			return nil, fmt.Errorf("%s: %w", one.at, err)
 		}
 		var value float64
 		if err == nil {
 			value, err = values.read(one.value)
 		}
 		if err == nil {
-			readings = append(readings, reading{one.line, at, value})
-		} else if err := r.reject(one.line, err); err != nil {
+			readings = append(readings, reading{one.at, when, value})
+		} else if err := r.reject(one.at, err); err != nil {
 			return nil, err
 		}
 	}
@@ -142,9 +149,9 @@ func (r *reader) dropRepeats(readings []reading, local bool) ([]reading, error) 
 			if local && r.TimeZone == "" {
 				remedy = "if the clocks went back, give --trace-time-zone; " + remedy
 			}
-			return nil, fmt.Errorf("line %d has the time of line %d (%s) but another value; %s", one.line, earlier.line, one.time.Format(time.DateTime), remedy)
+			return nil, fmt.Errorf("%s has the time of %s (%s) but another value; %s", one.at, earlier.at, one.time.Format(time.DateTime), remedy)
 		}
-		r.repeated.add(one.line)
+		r.repeated.add(one.at)
 	}
 	return kept, nil
 }
@@ -173,7 +180,7 @@ func differences(totals []reading) []reading {
 		if increase >= before.value {
 			increase -= before.value
 		}
-		rates = append(rates, reading{before.line, before.time, increase / totals[i].time.Sub(before.time).Seconds()})
+		rates = append(rates, reading{before.at, before.time, increase / totals[i].time.Sub(before.time).Seconds()})
 	}
 	return rates
 }
@@ -189,8 +196,8 @@ func (r *reader) settleStep(rows []reading, unit Unit) (time.Duration, error) {
 	}
 	if rows[len(rows)-1].time.Sub(rows[0].time) > maxSpan {
 		widest := slices.Index(spacings, slices.Max(spacings))
-		return 0, fmt.Errorf("it spans over %d days, which is the limit; the widest gap is from line %d (%s) to line %d (%s)", maxSpan/(24*time.Hour),
-			rows[widest].line, rows[widest].time.Format(time.DateTime), rows[widest+1].line, rows[widest+1].time.Format(time.DateTime))
+		return 0, fmt.Errorf("it spans over %d days, which is the limit; the widest gap is from %s (%s) to %s (%s)", maxSpan/(24*time.Hour),
+			rows[widest].at, rows[widest].time.Format(time.DateTime), rows[widest+1].at, rows[widest+1].time.Format(time.DateTime))
 	}
 	if r.Step != 0 {
 		return r.Step, nil
@@ -201,9 +208,10 @@ func (r *reader) settleStep(rows []reading, unit Unit) (time.Duration, error) {
 		if i > 0 && spacing != spacings[i-1] {
 			run = 0
 		}
-		if run++; unit == Count && run == steadyRun && (spacing > step*3/2 || spacing < step*2/3) {
-			return 0, fmt.Errorf("line %d: the rows are %s apart here and %s apart elsewhere, so it is unclear how long a count covers; give --trace-step, or --trace-values if they are rates",
-				rows[i+1-run].line, spacing, step)
+		run++
+		if unit == Count && run == steadyRun && (spacing > step*3/2 || spacing < step*2/3) {
+			return 0, fmt.Errorf("%s: the rows are %s apart here and %s apart elsewhere, so it is unclear how long a count covers; give --trace-step, or --trace-values if they are rates",
+				rows[i+1-run].at, spacing, step)
 		}
 	}
 	return step, nil
@@ -215,7 +223,7 @@ func (r *reader) noteFindings(trace *Trace) {
 		what string
 	}{{r.empty, "Empty cells"}, {r.invalid, "Unreadable rows"}, {r.repeated, "Repeated rows"}} {
 		if skipped.count > 0 {
-			r.note("%s left out: %d, the first on line %d.", skipped.what, skipped.count, skipped.firstLine)
+			r.note("%s left out: %d, the first on %s.", skipped.what, skipped.count, skipped.first)
 		}
 	}
 	if gaps := trace.Gaps(); len(gaps) > 0 {

@@ -1,32 +1,37 @@
 package trace
 
 import (
+	"cmp"
 	"regexp"
-	"slices"
-	"strconv"
 	"strings"
 	"time"
 )
 
 // date is a written date and time, whose order of day and month may still be open.
 type date struct {
-	// numbers are year, month and day once order is YearFirst; otherwise they are as written.
-	numbers [3]int
-	order   Dates
-	clock   time.Duration
-	// offset is seconds east of UTC, if hasOffset. zoneName is an abbreviation that gives none, such as CST.
-	offset    int
+	// day is three numbers with spaces between, and order is their order if the text shows it.
+	day   string
+	order Dates
+	clock time.Duration
+	// offset is east of UTC, if hasOffset. zoneName is an abbreviation that gives none, such as CST.
+	offset    time.Duration
 	hasOffset bool
 	zoneName  string
 }
 
 var (
-	clockPattern = regexp.MustCompile(`(?i)(?:^|[\sT_:,])(\d{1,2}):(\d\d)(?::(\d\d)([.,]\d+)?)?\s*(?:([ap])\.?m\b\.?)?` +
-		`\s*(z\b|utc|gmt)?\s*(?:([-+])(\d\d?):?(\d\d)?)?\s*(?:\(.*\)|\[.*\]|((?-i:[A-Z]{2,5}))\b)?`)
-	dateToken = regexp.MustCompile(`\d+(?:st|nd|rd|th)?|\pL+|[^\s,./-]`)
-	months    = strings.Fields("january february march april may june july august september october november december")
-	weekdays  = strings.Fields("monday tuesday wednesday thursday friday saturday sunday")
-	oddSpaces = strings.NewReplacer("\u00a0", " ", "\u202f", " ")
+	// clockPattern cuts a cell round its time of day, so that each part needs only a few layouts.
+	clockPattern = regexp.MustCompile(`^(?P<before>.*?)(?:^|[ T_:,])(?P<clock>\d\d?:\d\d[\d:.,]*?),? *(?P<half>[AP]M)? *` +
+		`(?P<utc>Z|UTC|GMT)? *(?:(?P<hours>[-+]\d\d?):?(?P<minutes>[0-5]\d)?)? *(?:\(.*\)|\[.*\]|(?P<zone>[A-Z]{2,5}))?(?P<after> [\d/.-]+)?$`)
+	// A mark must come twice, which keeps out a number such as 1.234,5.
+	numericDay = regexp.MustCompile(`^(\d{4}[/.-] ?\d\d?[/.-] ?\d\d?|\d\d?[/.-] ?\d\d?[/.-] ?(\d\d|\d{4}))[., ]*$`)
+	// filler is what time.Parse has no use for: a weekday, "at", and the end of "14th".
+	filler    = regexp.MustCompile(`\b(?:MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*|\bAT\b|(\d)(?:ST|ND|RD|TH)\b`)
+	spellings = strings.NewReplacer("\u00a0", " ", "\u202f", " ", "A.M.", "AM", "P.M.", "PM", "SEPTEMBER", "SEP", "SEPT", "SEP")
+
+	clockLayouts   = []string{"15:04:05", "15:04", "3:04:05PM", "3:04PM"}
+	numericLayouts = map[Dates][]string{YearFirst: {"2006 1 2", "06 1 2"}, DayFirst: {"2 1 2006", "2 1 06"}, MonthFirst: {"1 2 2006", "1 2 06"}}
+	namedLayouts   = []string{"Jan 2 2006", "2 Jan 2006", "2006 Jan 2", "Jan 2 06", "2 Jan 06", "January 2 2006", "2 January 2006", "2 January 06"}
 )
 
 // longestDate spares the patterns cells that cannot be dates.
@@ -37,86 +42,42 @@ func isDate(text string) bool {
 	return ok
 }
 
-func isClock(text string) bool {
-	return text != "" && len(text) < longestDate && clockPattern.FindString(text) == text
-}
+func isClock(text string) bool { return strings.Contains(text, ":") && isDate("2006-01-02 "+text) }
 
-func parseDate(text string) (date, bool) {
-	var d date
+func parseDate(text string) (d date, ok bool) {
 	if len(text) > longestDate {
 		return d, false
 	}
 	if at, err := time.Parse("20060102T150405Z0700", text); err == nil {
 		text = at.Format(time.RFC3339)
 	}
-	text = oddSpaces.Replace(text)
+	text = spellings.Replace(strings.ToUpper(text))
 	if found := clockPattern.FindStringSubmatch(text); found != nil {
-		if !d.readClock(found) {
+		part := func(name string) string { return found[clockPattern.SubexpIndex(name)] }
+		clock, ok := parseAny(clockLayouts, part("clock")+part("half"))
+		if !ok {
 			return d, false
 		}
-		text = strings.Replace(text, found[0], " ", 1)
+		d.clock = clock.Sub(clock.Truncate(24 * time.Hour))
+		d.offset, _ = time.ParseDuration(cmp.Or(part("hours"), "0") + "h0" + part("minutes") + "m") // the pattern admits only digits
+		d.hasOffset, d.zoneName = part("utc") != "" || part("hours") != "", part("zone")
+		text = part("before") + part("after")
 	}
-	return d, d.readDay(text)
-}
-
-func (d *date) readClock(parts []string) bool {
-	number := func(i int) int {
-		value, _ := strconv.Atoi(parts[i])
-		return value
-	}
-	hour, minute, second := number(1), number(2), number(3)
-	if half := strings.ToLower(parts[5]); half != "" {
-		if hour > 12 {
-			return false
-		}
-		if hour %= 12; half == "p" {
-			hour += 12
-		}
-	}
-	fraction, _ := time.ParseDuration("0" + strings.Replace(parts[4], ",", ".", 1) + "s")
-	d.clock = time.Duration(hour*3600+minute*60+second)*time.Second + fraction
-	d.hasOffset, d.zoneName = parts[6] != "" || parts[7] != "", parts[10]
-	if d.offset = number(8)*3600 + number(9)*60; parts[7] == "-" {
-		d.offset = -d.offset
-	}
-	return d.clock <= 24*time.Hour && minute < 60 && second <= 60 && number(8) <= 14 && number(9) < 60
-}
-
-func (d *date) readDay(text string) bool {
-	var numbers, widths []int
-	month := 0
-	for _, token := range dateToken.FindAllString(strings.ToLower(text), -1) {
-		starts := func(name string) bool { return len(token) >= 3 && strings.HasPrefix(name, token) }
-		digits := strings.TrimRight(token, "stndrh")
-		switch value, err := strconv.Atoi(digits); {
-		case err == nil:
-			numbers, widths = append(numbers, value), append(widths, len(digits))
-		case month == 0 && slices.ContainsFunc(months, starts):
-			month = 1 + slices.IndexFunc(months, starts)
-		case token != "at" && !slices.ContainsFunc(weekdays, starts):
-			return false
-		}
-	}
+	text = strings.Trim(filler.ReplaceAllString(text, "$1"), " ,")
+	d.day = strings.Join(strings.FieldsFunc(text, func(c rune) bool { return strings.ContainsRune(" ,./-", c) }), " ")
+	ok = true
 	switch {
-	case month > 0 && len(numbers) == 2:
-		d.numbers, d.order = [3]int{numbers[1], month, numbers[0]}, YearFirst
-		if widths[0] == 4 {
-			d.numbers = [3]int{numbers[0], month, numbers[1]}
-		}
-		return true
-	// A mark must come twice, which keeps out a number such as 1.234,5.
-	case month > 0 || len(numbers) != 3 || max(strings.Count(text, "/"), strings.Count(text, "-"), strings.Count(text, ".")) < 2 || widths[1] > 2:
-		return false
-	}
-	d.numbers = [3]int(numbers)
-	switch {
-	case widths[0] == 4:
+	case !numericDay.MatchString(text):
+		var day time.Time
+		day, ok = parseAny(namedLayouts, d.day)
+		d.day, d.order = day.Format("2006 1 2"), YearFirst
+	case strings.Index(d.day, " ") == len("2006"):
 		d.order = YearFirst
-		return widths[2] <= 2
 	case strings.Contains(text, "."):
 		d.order = DayFirst
 	}
-	return widths[0] <= 2 && (widths[2] == 2 || widths[2] == 4)
+	const widestOffset = 15 * time.Hour
+	return d, ok && d.offset.Abs() < widestOffset
 }
 
 // wall is the date and time as a clock in UTC would show them; false if there is no such day.
@@ -124,19 +85,15 @@ func (d date) wall(order Dates) (time.Time, bool) {
 	if d.order == YearFirst || order == "" {
 		order = d.order
 	}
-	year, month, day := d.numbers[0], d.numbers[1], d.numbers[2]
-	switch order {
-	case DayFirst:
-		year, day = day, year
-	case MonthFirst:
-		year, month, day = day, year, month
+	midnight, ok := parseAny(numericLayouts[order], d.day)
+	return midnight.Add(d.clock), ok && midnight.Year() >= 1900 && midnight.Year() < 2200
+}
+
+func parseAny(layouts []string, text string) (time.Time, bool) {
+	for _, layout := range layouts {
+		if at, err := time.Parse(layout, text); err == nil {
+			return at, true
+		}
 	}
-	// As strptime reads two digits.
-	if year < 69 {
-		year += 2000
-	} else if year < 100 {
-		year += 1900
-	}
-	midnight := time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
-	return midnight.Add(d.clock), int(midnight.Month()) == month && midnight.Day() == day && year >= 1900 && year < 2200
+	return time.Time{}, false
 }

@@ -1,158 +1,183 @@
 package trace
 
 import (
-	"cmp"
+	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
+
+	kjson "sigs.k8s.io/json"
 )
+
+// readJSON reads each value in text: one for a document, or many for JSON Lines or pasted pages.
+func (r *reader) readJSON(text string) ([]series, error) {
+	if strings.Count(text, ",")+strings.Count(text, "}") > 2*maxRows {
+		return nil, fmt.Errorf("it has over %d values, which is the limit; export a shorter time or fewer series", 2*maxRows)
+	}
+	r.pointIsDecimal = true
+	found := &collection{reader: r, cells: map[string][]cell{}}
+	lineAt := func(offset int64) int { return 1 + strings.Count(strings.TrimRight(text[:offset], "\n"), "\n") }
+	decoder := json.NewDecoder(strings.NewReader(text))
+	for {
+		var document json.RawMessage
+		var syntax *json.SyntaxError
+		switch err := decoder.Decode(&document); {
+		case errors.Is(err, io.EOF) && len(found.all) == 0:
+			return nil, errors.New("the JSON holds no series; the query matched nothing in that time")
+		case errors.Is(err, io.EOF):
+			return found.all, nil
+		case errors.As(err, &syntax):
+			return nil, fmt.Errorf("line %d: %w", lineAt(min(syntax.Offset, int64(len(text)))), err)
+		case err != nil:
+			return nil, fmt.Errorf("line %d: the JSON ends early; export it again", lineAt(int64(len(text))))
+		}
+		if err := found.collect(document, 1); err != nil {
+			start := decoder.InputOffset() - int64(len(document))
+			return nil, fmt.Errorf("the JSON from line %d: %w", lineAt(start+1), err)
+		}
+	}
+}
+
+// unmarshal refuses a field that comes twice, where encoding/json would keep the last.
+func unmarshal[T any](raw []byte) (value T, err error) {
+	repeated, err := kjson.UnmarshalStrict(raw, &value, kjson.DisallowDuplicateFields)
+	return value, errors.Join(append(repeated, err)...)
+}
+
+func decodeInto[T any](raw []byte, add func(T) error) error {
+	export, err := unmarshal[T](raw)
+	if err != nil {
+		return fmt.Errorf("%w: %w", errUnknownJSON, err)
+	}
+	return add(export)
+}
+
+// scalar is a string's text or a number as written. It is empty for null, an array or an object.
+type scalar string
+
+func (s *scalar) UnmarshalJSON(raw []byte) error {
+	*s = scalar(textOf(raw))
+	return nil
+}
+
+func textOf(raw []byte) (text string) {
+	switch {
+	case len(raw) == 0 || raw[0] == 'n' || raw[0] == '[' || raw[0] == '{':
+	case raw[0] == '"':
+		_ = json.Unmarshal(raw, &text) // the decoder has checked it
+	default:
+		text = string(raw)
+	}
+	return text
+}
+
+// object is a JSON object whose format is not yet known.
+type object map[string]json.RawMessage
 
 // collection gathers series by name, so that the pages of one export join up.
 type collection struct {
+	*reader
 	all   []series
 	cells map[string][]cell
 }
 
-func (c *collection) add(one series, cells ...cell) {
-	if _, known := c.cells[one.name]; !known {
+func (c *collection) add(one series, time, value string) {
+	if c.cells[one.name] == nil {
 		one.cells = func() []cell { return c.cells[one.name] }
 		c.all = append(c.all, one)
 	}
-	c.cells[one.name] = append(c.cells[one.name], cells...)
+	at := position{number: len(c.cells[one.name]) + 1, inJSON: true}
+	c.cells[one.name] = append(c.cells[one.name], cell{at, time, value})
 }
 
-func (r *reader) readJSON(text string) ([]series, error) {
-	documents, err := parseJSON(text)
+func (c *collection) collect(raw json.RawMessage, depth int) error {
+	if depth > maxNesting {
+		return fmt.Errorf("it is nested over %d deep, which is the limit", maxNesting)
+	}
+	if textOf(raw) != "" {
+		return errUnknownJSON
+	}
+	if raw[0] != '[' {
+		return c.collectObject(raw, depth)
+	}
+	items, err := unmarshal[[]json.RawMessage](raw)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	r.pointIsDecimal = true
-	found := &collection{cells: map[string][]cell{}}
-	if err := r.collectEach(found, documents); err != nil {
-		return nil, err
+	if len(items) == 2 && textOf(items[0]) != "" {
+		c.add(series{name: "values"}, textOf(items[0]), textOf(items[1]))
+		return nil
 	}
-	if len(found.all) == 0 {
-		return nil, errors.New("the JSON holds no series; the query matched nothing in that time")
-	}
-	return found.all, nil
-}
-
-func (r *reader) collectEach(found *collection, nodes []*node) error {
-	for _, one := range nodes {
-		if err := r.collect(found, one); err != nil {
+	for _, item := range items {
+		if err := c.collect(item, depth+1); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// collect recognises the exports of Prometheus, CloudWatch and Grafana, and plain rows.
-func (r *reader) collect(found *collection, n *node) error {
-	for _, warning := range n.field("warnings").list() {
-		r.note("Prometheus warned, so the data may be partial: %s.", quote(warning.text))
+// collectObject tells the exports of Prometheus, CloudWatch and Grafana from plain rows by their fields.
+func (c *collection) collectObject(raw json.RawMessage, depth int) error {
+	fields, err := unmarshal[object](raw)
+	if err != nil || len(fields) == 0 {
+		return err
 	}
-	if n.field("NextToken").String() != "" {
-		r.note("Line %d has a NextToken, so CloudWatch may have more pages than the file holds.", n.field("NextToken").line)
+	warnings, _ := unmarshal[[]string](fields["warnings"]) // if it is not a list of text, it is not Prometheus'
+	for _, warning := range warnings {
+		c.note("Prometheus warned, so the data may be partial: %s.", quote(warning))
+	}
+	if textOf(fields["NextToken"]) != "" {
+		c.note("The JSON has a NextToken, so CloudWatch may have more pages than the file holds.")
 	}
 	switch {
-	case n.field("status").String() == "error" && n.field("error") != nil:
-		return fmt.Errorf("line %d: it is an error from Prometheus, not data: %s", n.line, quote(n.field("error").text))
-	case n.field("metric") != nil && n.field("values") != nil:
-		return collectPrometheus(found, n)
-	case n.field("resultType") != nil && n.field("resultType").text != "matrix":
-		return fmt.Errorf("line %d: it is the reply to an instant query; save the reply of /api/v1/query_range", n.line)
-	case n.field("Timestamps") != nil:
-		name := cmp.Or(n.field("Label").String(), "values")
-		one := series{name: strings.TrimSpace(n.field("Id").String() + " " + name), hint: name, usual: Count}
-		return collectArrays(found, one, n.field("Timestamps"), n.field("Values"))
-	case n.field("schema") != nil:
-		return collectFrame(found, n)
-	case n.keys == nil && n.text == "" && len(n.items) == 2 && n.items[0].text != "":
-		found.add(series{name: "values"}, cell{n.line, n.items[0].text, n.items[1].text})
-		return nil
-	case n.keys == nil && n.text == "":
-		return r.collectEach(found, n.items)
+	case textOf(fields["status"]) == "error" && fields["error"] != nil:
+		return fmt.Errorf("it is an error from Prometheus, not data: %s", quote(textOf(fields["error"])))
+	case fields["resultType"] != nil && textOf(fields["resultType"]) != "matrix":
+		return errors.New("it is the reply to an instant query; save the reply of /api/v1/query_range")
+	case fields["metric"] != nil && fields["values"] != nil:
+		return decodeInto(raw, c.addPrometheus)
+	case fields["Timestamps"] != nil:
+		return decodeInto(raw, c.addCloudWatch)
+	case fields["schema"] != nil:
+		return decodeInto(raw, c.addFrame)
 	}
 	for _, wrapper := range []string{"data", "result", "MetricDataResults", "Datapoints", "series", "frames"} {
-		if inner := n.field(wrapper); inner != nil && inner.text == "" {
-			return r.collect(found, inner)
+		if inner := fields[wrapper]; inner != nil && textOf(inner) == "" {
+			return c.collect(inner, depth+1)
 		}
 	}
-	return r.collectRow(found, n)
+	return c.collectRow(fieldNames(raw), fields)
 }
 
-func collectPrometheus(found *collection, n *node) error {
-	metric := n.field("metric")
-	one := series{name: metric.field("__name__").String() + labelText(metric), hint: metric.field("__name__").String(), usual: PerSecond}
-	// rate() drops the name, so a counter's name means the raw counter. A recording rule's has colons.
-	if !strings.Contains(one.hint, ":") && (strings.HasSuffix(one.hint, "_total") || strings.HasSuffix(one.hint, "_count")) {
-		one.hint, one.usual = "", Counter
-	} else if unitOfName(one.hint) == Count {
-		one.hint = ""
+// fieldNames lists a valid object's fields in the file's order, by which --trace-column counts.
+func fieldNames(raw json.RawMessage) (names []string) {
+	decoder := json.NewDecoder(bytes.NewReader(raw))
+	_, _ = decoder.Token()
+	for decoder.More() {
+		name, _ := decoder.Token()
+		names = append(names, fmt.Sprint(name))
+		_ = decoder.Decode(new(json.RawMessage))
 	}
-	for _, pair := range n.field("values").list() {
-		if len(pair.list()) != 2 {
-			return fmt.Errorf("line %d: want a pair of a time and a value", pair.line)
-		}
-		found.add(one, cell{pair.line, pair.items[0].text, pair.items[1].text})
-	}
-	return nil
+	return names
 }
 
-func labelText(labels *node) string {
-	if labels == nil {
-		return ""
-	}
-	var pairs []string
-	for i, key := range labels.keys {
-		if key != "__name__" {
-			pairs = append(pairs, fmt.Sprintf("%s=%q", key, labels.items[i].text))
-		}
-	}
-	slices.Sort(pairs)
-	return "{" + strings.Join(pairs, ",") + "}"
-}
-
-func collectArrays(found *collection, one series, times, values *node) error {
-	if len(times.list()) != len(values.list()) {
-		return fmt.Errorf("line %d: %s has %d times but %d values", times.line, quote(one.name), len(times.list()), len(values.list()))
-	}
-	for i, value := range values.list() {
-		found.add(one, cell{value.line, times.items[i].text, value.text})
-	}
-	return nil
-}
-
-// collectFrame reads one of Grafana's data frames, whose first field is the time.
-func collectFrame(found *collection, n *node) error {
-	schema := n.field("schema")
-	fields, columns := schema.field("fields").list(), n.field("data").field("values").list()
-	if len(fields) != len(columns) {
-		return fmt.Errorf("line %d: the data frame has %d fields but %d columns", n.line, len(fields), len(columns))
-	}
-	for i := 1; i < len(fields); i++ {
-		name := strings.TrimSpace(schema.field("refId").String()+" "+fields[i].field("name").String()) + labelText(fields[i].field("labels"))
-		hint := name + " " + schema.field("meta").field("executedQueryString").String() + " " + fields[i].field("config").field("unit").String()
-		if err := collectArrays(found, series{name: name, hint: hint}, columns[0], columns[i]); err != nil {
-			return err
-		}
-	}
-	return nil
-}
+var errUnknownJSON = errors.New("want the JSON of a Prometheus range query, of CloudWatch or of a Grafana data frame, " +
+	"or objects with a time and a number (--trace-time-column names the time)")
 
 // collectRow reads an object with a time and numbers, such as one of CloudWatch's Datapoints.
-func (r *reader) collectRow(found *collection, n *node) error {
-	when := slices.IndexFunc(n.keys, func(key string) bool {
-		return strings.EqualFold(key, r.TimeColumn) || (r.TimeColumn == "" && timeHeading.MatchString(key))
+func (c *collection) collectRow(names []string, fields object) error {
+	when := slices.IndexFunc(names, func(name string) bool {
+		return strings.EqualFold(name, c.TimeColumn) || (c.TimeColumn == "" && timeHeading.MatchString(name))
 	})
 	if when < 0 {
-		return fmt.Errorf("line %d: want the JSON of a Prometheus range query, of CloudWatch or of a Grafana data frame, or objects with a time and a number (--trace-time-column names the time)", n.line)
+		return errUnknownJSON
 	}
-	for i, key := range n.keys {
-		_, known := found.cells[key]
-		if value := n.items[i]; i != when && (known || isNumber(value.text)) {
-			found.add(series{name: key, hint: key + " " + n.field("Unit").String()}, cell{value.line, n.items[when].text, value.text})
+	for i, name := range names {
+		if value := textOf(fields[name]); i != when && (c.cells[name] != nil || isNumber(value)) {
+			c.add(series{name: name, hint: name + " " + textOf(fields["Unit"])}, textOf(fields[names[when]]), value)
 		}
 	}
 	return nil

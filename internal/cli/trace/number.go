@@ -14,13 +14,17 @@ const largestValue = 1e18
 // numeral is a cell split into its parts, as "1.2", "e3" and "K req/s".
 type numeral struct{ digits, exponent, suffix string }
 
-const spacers = " '’\u00a0\u202f\u2009"
+const (
+	spacers = " '’\u00a0\u202f\u2009"
+	// groupMarks may stand between thousands. A spreadsheet's no-break space is undecodable in a legacy code page.
+	groupMarks = ".," + spacers + undecodable
+)
 
 var exponentStart = regexp.MustCompile(`^[eE][-+]?\d+`)
 
 func splitNumeral(text string) (numeral, bool) {
 	sign := len(text) - len(strings.TrimLeft(text, "+-"))
-	rest := strings.TrimLeft(text[sign:], "0123456789.,"+spacers)
+	rest := strings.TrimLeft(text[sign:], "0123456789"+groupMarks)
 	n := numeral{digits: strings.TrimRight(text[:len(text)-len(rest)], spacers)}
 	if rest != "" {
 		n.exponent = exponentStart.FindString(rest)
@@ -61,11 +65,8 @@ func (n numeral) decimalShown() (mark Decimal, unsure bool) {
 	return mark, len(n.digits)-last == 4 && len(whole) >= 1 && len(whole) <= 3 && whole[0] != '0' && n.exponent == "" && power == 0
 }
 
-// settleDecimal finds the one decimal mark of a file's values.
-func (r *reader) settleDecimal(columns [][]cell) (Decimal, error) {
-	if r.Decimal != "" {
-		return r.Decimal, nil
-	}
+// findDecimal finds the one decimal mark that some values prove. It fails if they disagree or leave it open.
+func findDecimal(columns [][]cell, pointIsDecimal bool) (Decimal, error) {
 	proof, doubt := map[Decimal]cell{}, map[Decimal]cell{}
 	for _, cells := range columns {
 		for _, one := range cells {
@@ -83,18 +84,16 @@ func (r *reader) settleDecimal(columns [][]cell) (Decimal, error) {
 	point, hasPoint := proof[DecimalPoint]
 	comma, hasComma := proof[DecimalComma]
 	unsure, isUnsure := doubt[DecimalComma]
-	if !isUnsure && !r.pointIsDecimal {
+	if !isUnsure && !pointIsDecimal {
 		unsure, isUnsure = doubt[DecimalPoint]
 	}
 	switch {
 	case hasPoint && hasComma:
-		return "", fmt.Errorf("line %d: %s implies a decimal comma, but line %d has %s; correct one, or give --trace-decimal point or comma with --trace-skip-invalid",
-			comma.line, quote(comma.value), point.line, quote(point.value))
+		return "", fmt.Errorf("the decimal marks differ: %s has %s, but %s has %s", point.at, quote(point.value), comma.at, quote(comma.value))
 	case hasComma:
 		return DecimalComma, nil
 	case isUnsure && !hasPoint:
-		return "", fmt.Errorf("line %d: %s could be a fraction or thousands; name the decimal mark with --trace-decimal point or --trace-decimal comma",
-			unsure.line, quote(unsure.value))
+		return "", fmt.Errorf("%s: %s could be a fraction or thousands", unsure.at, quote(unsure.value))
 	}
 	return DecimalPoint, nil
 }
@@ -117,9 +116,9 @@ func parseValue(text string, decimal Decimal) (float64, Unit, error) {
 		mark = ","
 	}
 	whole, fraction, _ := strings.Cut(n.digits, mark)
-	if strings.ContainsAny(whole, ".,"+spacers) && grouped.MatchString(whole) {
+	if strings.ContainsAny(whole, groupMarks) && grouped.MatchString(whole) {
 		whole = strings.Map(func(c rune) rune {
-			if strings.ContainsRune(".,"+spacers, c) {
+			if strings.ContainsRune(groupMarks, c) {
 				return -1
 			}
 			return c

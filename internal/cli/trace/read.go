@@ -9,10 +9,9 @@ import (
 	"regexp"
 	"strings"
 	"time"
-	"unicode/utf8"
 
-	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // The limits. A year of rows 15 s apart is 2.1 million rows and about 60 MiB.
@@ -21,7 +20,6 @@ const (
 	maxRows    = 3_000_000
 	maxCells   = 12_000_000
 	maxSeries  = 5000
-	maxFields  = 500
 	maxNesting = 32
 	maxSpan    = 400 * 24 * time.Hour
 )
@@ -85,11 +83,15 @@ type reader struct {
 }
 
 // tally counts rows, and remembers the first.
-type tally struct{ count, firstLine int }
+type tally struct {
+	count int
+	first position
+}
 
-func (t *tally) add(line int) {
-	if t.count++; t.count == 1 {
-		t.firstLine = line
+func (t *tally) add(at position) {
+	t.count++
+	if t.count == 1 {
+		t.first = at
 	}
 }
 
@@ -111,17 +113,20 @@ func (r *reader) note(format string, arguments ...any) {
 }
 
 // reject fails on a row that cannot be read, unless such rows are to be skipped.
-func (r *reader) reject(line int, cause error) error {
+func (r *reader) reject(at position, cause error) error {
 	if r.SkipInvalid {
-		r.invalid.add(line)
+		r.invalid.add(at)
 		return nil
 	}
-	return fmt.Errorf("line %d: %w; correct it, or leave such rows out with --trace-skip-invalid", line, cause)
+	return fmt.Errorf("%s: %w; correct it, or leave such rows out with --trace-skip-invalid", at, cause)
 }
 
 var fence = regexp.MustCompile("(?m)^```.*$")
 
-// readText returns UTF-8 with plain line ends. Every line keeps its number.
+// undecodable stands for a byte that is not UTF-8.
+const undecodable = "\ufffd"
+
+// readText decodes UTF-8, or UTF-16 with a byte order mark, and makes the line ends plain. Every line keeps its number.
 func readText(in io.Reader) (string, error) {
 	content, err := io.ReadAll(io.LimitReader(in, maxBytes+1))
 	switch {
@@ -133,11 +138,8 @@ func readText(in io.Reader) (string, error) {
 		return "", errors.New("it is a workbook or a zip archive; save the sheet as CSV")
 	case bytes.HasPrefix(content, []byte("\x1f\x8b")):
 		return "", errors.New("it is compressed; unpack it with gunzip")
-	case bytes.HasPrefix(content, []byte("\xff\xfe")), bytes.HasPrefix(content, []byte("\xfe\xff")):
-		content, err = unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM).NewDecoder().Bytes(content)
-	case !utf8.Valid(content):
-		content, err = charmap.Windows1252.NewDecoder().Bytes(bytes.TrimPrefix(content, []byte("\ufeff")))
 	}
+	content, _, err = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), content)
 	if err != nil || bytes.IndexByte(content, 0) >= 0 {
 		return "", errors.New("it is not text; save it as CSV in UTF-8")
 	}
@@ -157,6 +159,9 @@ func quote(text string) string {
 	const longest = 60
 	if len(text) > longest {
 		text = strings.ToValidUTF8(text[:longest], "") + "..."
+	}
+	if strings.Contains(text, undecodable) {
+		return fmt.Sprintf("%q (not UTF-8; save the file as UTF-8)", text)
 	}
 	return fmt.Sprintf("%q", text)
 }

@@ -16,23 +16,31 @@ const (
 	sampleBytes = 1 << 20
 )
 
-// row is a line of a table that is not blank.
-type row struct {
-	line  int
-	cells []string
+// Row is a line of a table that is not blank, without its trailing empty cells.
+type Row struct {
+	Line  int
+	Cells []string
 }
 
-func (r row) cell(column int) string {
-	if column < 0 || column >= len(r.cells) {
+func (r Row) cell(column int) string {
+	if column < 0 || column >= len(r.Cells) {
 		return ""
 	}
-	return r.cells[column]
+	return r.Cells[column]
+}
+
+// Value is empty where the row has no such column, or says that the value is missing.
+func (r Row) Value(column int) string {
+	if text := r.cell(column); !isMissing(text) {
+		return text
+	}
+	return ""
 }
 
 var separatorLine = regexp.MustCompile(`(?i)^"?sep=([^"\n])"?[,;\t]*\n`)
 
 // splitTable finds the separator, from a sep= line or as the one that lays bare the most times, and splits the text.
-func splitTable(text string) ([]row, rune, error) {
+func splitTable(text string) ([]Row, rune, error) {
 	var separator rune
 	if stated := separatorLine.FindStringSubmatch(text); stated != nil {
 		separator, text = []rune(stated[1])[0], text[len(stated[0])-1:]
@@ -57,12 +65,12 @@ func guessSeparator(sample string) rune {
 		score := 0
 		for _, row := range rows {
 			switch {
-			case len(row.cells) < 2:
-			case separator != ' ' && slices.ContainsFunc(row.cells, isDate), slices.ContainsFunc(row.cells, isEpoch):
+			case len(row.Cells) < 2:
+			case separator != ' ' && slices.ContainsFunc(row.Cells, isDate), slices.ContainsFunc(row.Cells, isEpoch):
 				score += 3
-			case separator == ' ' && len(row.cells) <= 3 && isDate(row.cells[0]) && isNumber(row.cells[len(row.cells)-1]):
+			case separator == ' ' && len(row.Cells) <= 3 && isDate(row.Cells[0]) && isNumber(row.Cells[len(row.Cells)-1]):
 				score += 2
-			case separator != ' ' && slices.ContainsFunc(row.cells, isNumber):
+			case separator != ' ' && slices.ContainsFunc(row.Cells, isNumber):
 				score++
 			}
 		}
@@ -73,11 +81,11 @@ func guessSeparator(sample string) rune {
 	return best
 }
 
-func splitRows(text string, separator rune, most int) ([]row, error) {
+func splitRows(text string, separator rune, most int) ([]Row, error) {
 	table := csv.NewReader(strings.NewReader(text))
 	table.Comma, table.FieldsPerRecord, table.LazyQuotes = separator, -1, true
 	table.TrimLeadingSpace = separator != '\t'
-	var rows []row
+	var rows []Row
 	for len(rows) < most {
 		cells, err := table.Read()
 		if errors.Is(err, io.EOF) {
@@ -97,7 +105,7 @@ func splitRows(text string, separator rune, most int) ([]row, error) {
 		case len(cells) > maxSeries:
 			return nil, fmt.Errorf("line %d has over %d columns, which is the limit", line, maxSeries)
 		case len(cells) > 0 && !isComment(cells):
-			rows = append(rows, row{line, cells})
+			rows = append(rows, Row{line, cells})
 		}
 	}
 	return rows, nil

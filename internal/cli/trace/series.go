@@ -17,9 +17,22 @@ type series struct {
 	cells func() []cell
 }
 
+// position is where a value is: a line of a table or, since JSON is often one line, a sample of its series.
+type position struct {
+	number int
+	inJSON bool
+}
+
+func (p position) String() string {
+	if p.inJSON {
+		return fmt.Sprintf("sample %d", p.number)
+	}
+	return fmt.Sprintf("line %d", p.number)
+}
+
 // cell is a value and its time, as written.
 type cell struct {
-	line        int
+	at          position
 	time, value string
 }
 
@@ -56,8 +69,8 @@ func (r *reader) choose(all []series) ([]series, error) {
 }
 
 func lineOf(one series) string {
-	if cells := one.cells(); len(cells) > 0 {
-		return fmt.Sprintf("line %d: ", cells[0].line)
+	if cells := one.cells(); len(cells) > 0 && !cells[0].at.inJSON {
+		return fmt.Sprintf("%s: ", cells[0].at)
 	}
 	return ""
 }

@@ -13,9 +13,9 @@ import (
 // table is a file's rows, sorted into headings and data.
 type table struct {
 	// headings are the rows above the data, and names the one among them that names the columns.
-	headings []row
-	names    row
-	data     []row
+	headings []Row
+	names    Row
+	data     []Row
 	width    int
 	// when is the column of times. clock is the column of times of day that completes it, or -1.
 	when, clock int
@@ -34,7 +34,7 @@ func (r *reader) readTable(text string) ([]series, error) {
 	r.pointIsDecimal = separator == ','
 	t := &table{clock: -1}
 	for _, row := range rows {
-		t.width = max(t.width, len(row.cells))
+		t.width = max(t.width, len(row.Cells))
 	}
 	if t.width*len(rows) > 2*maxCells {
 		return nil, fmt.Errorf("it has over %d cells, which is the limit; export fewer series", maxCells)
@@ -46,29 +46,29 @@ func (r *reader) readTable(text string) ([]series, error) {
 		return nil, err
 	}
 	for _, row := range t.data {
-		if slices.ContainsFunc(row.cells, func(cell string) bool { return strings.Contains(cell, "\n") && strings.ContainsRune(cell, separator) }) {
-			return nil, fmt.Errorf("line %d: a quote is not closed, so it takes in the rows below; remove it", row.line)
+		if slices.ContainsFunc(row.Cells, func(cell string) bool { return strings.Contains(cell, "\n") && strings.ContainsRune(cell, separator) }) {
+			return nil, fmt.Errorf("line %d: a quote is not closed, so it takes in the rows below; remove it", row.Line)
 		}
 		if split := t.splitNumber(row); separator == ',' && split != "" {
 			return nil, fmt.Errorf("line %d has more cells than line %d has names; if %s is one number, put it in quotes or separate the columns with semicolons",
-				row.line, t.names.line, quote(split))
+				row.Line, t.names.Line, quote(split))
 		}
 	}
 	return t.series()
 }
 
 // splitNumber finds the halves of 12,5 or 1,234 in a row that has more cells than there are names.
-func (t *table) splitNumber(one row) string {
-	for i := 1; len(t.names.cells) > 0 && len(one.cells) > len(t.names.cells) && i < len(one.cells); i++ {
-		if i != t.when && i-1 != t.when && isNumber(one.cells[i-1]) && isNumber(one.cells[i]) {
-			return one.cells[i-1] + "," + one.cells[i]
+func (t *table) splitNumber(one Row) string {
+	for i := 1; len(t.names.Cells) > 0 && len(one.Cells) > len(t.names.Cells) && i < len(one.Cells); i++ {
+		if i != t.when && i-1 != t.when && isNumber(one.Cells[i-1]) && isNumber(one.Cells[i]) {
+			return one.Cells[i-1] + "," + one.Cells[i]
 		}
 	}
 	return ""
 }
 
 // mostly finds the first column in which most of the sampled cells pass a test, or -1.
-func mostly(rows []row, width int, test func(string) bool) int {
+func mostly(rows []Row, width int, test func(string) bool) int {
 	for column := range width {
 		if columnIs(rows, column, test) {
 			return column
@@ -77,7 +77,7 @@ func mostly(rows []row, width int, test func(string) bool) int {
 	return -1
 }
 
-func columnIs(rows []row, column int, test func(string) bool) bool {
+func columnIs(rows []Row, column int, test func(string) bool) bool {
 	passed, filled := 0, 0
 	for i := len(rows) - 1; i >= 0 && filled < sampleRows; i-- {
 		if cell := rows[i].cell(column); cell != "" {
@@ -91,17 +91,17 @@ func columnIs(rows []row, column int, test func(string) bool) bool {
 	return passed > 0 && 4*passed >= filled
 }
 
-func headed(rows []row, test func(string) bool) int {
+func headed(rows []Row, test func(string) bool) int {
 	for _, row := range rows[:min(len(rows), sampleRows)] {
-		if column := slices.IndexFunc(row.cells, test); column >= 0 && len(row.cells) > 1 {
+		if column := slices.IndexFunc(row.Cells, test); column >= 0 && len(row.Cells) > 1 {
 			return column
 		}
 	}
 	return -1
 }
 
-func (r *reader) findTimes(t *table, rows []row) error {
-	body := slices.DeleteFunc(slices.Clone(rows), func(one row) bool { return !slices.ContainsFunc(one.cells, isNumber) })
+func (r *reader) findTimes(t *table, rows []Row) error {
+	body := slices.DeleteFunc(slices.Clone(rows), func(one Row) bool { return !slices.ContainsFunc(one.Cells, isNumber) })
 	if len(body) == 0 {
 		return errors.New("no row has a number; want a column of times and a column of requests")
 	}
@@ -110,7 +110,8 @@ func (r *reader) findTimes(t *table, rows []row) error {
 	case err == nil && number >= 1 && number <= t.width:
 		t.when = number - 1
 	case r.TimeColumn != "":
-		if t.when = headed(rows, func(cell string) bool { return strings.EqualFold(cell, r.TimeColumn) }); t.when < 0 {
+		t.when = headed(rows, func(cell string) bool { return strings.EqualFold(cell, r.TimeColumn) })
+		if t.when < 0 {
 			return fmt.Errorf("--trace-time-column: no column is named %q", r.TimeColumn)
 		}
 	default:
@@ -128,7 +129,7 @@ func (r *reader) findTimes(t *table, rows []row) error {
 	if t.when < 0 {
 		last := body[min(1, len(body)-1)]
 		return fmt.Errorf("line %d: no column holds times (the row starts %s); want dates such as 2026-01-05 09:00 or epoch seconds, or for other numbers --trace-time-column and --trace-dates",
-			last.line, quote(last.cell(0)))
+			last.Line, quote(last.cell(0)))
 	}
 	if !columnIs(body, t.when, func(cell string) bool { return strings.Contains(cell, ":") || isNumber(cell) }) {
 		t.clock = mostly(body, t.width, isClock)
@@ -137,17 +138,17 @@ func (r *reader) findTimes(t *table, rows []row) error {
 }
 
 // findData sorts the rows. The data starts at the first run of times that has a number beside it.
-func (r *reader) findData(t *table, rows []row) error {
-	timed := func(one row) bool { return isDate(one.cell(t.when)) || isNumber(one.cell(t.when)) }
-	valued := func(one row) bool {
-		for column, cell := range one.cells {
+func (r *reader) findData(t *table, rows []Row) error {
+	timed := func(one Row) bool { return isDate(one.cell(t.when)) || isNumber(one.cell(t.when)) }
+	valued := func(one Row) bool {
+		for column, cell := range one.Cells {
 			if column != t.when && isNumber(cell) {
 				return true
 			}
 		}
 		return false
 	}
-	first := slices.IndexFunc(rows, func(one row) bool { return timed(one) && valued(one) })
+	first := slices.IndexFunc(rows, func(one Row) bool { return timed(one) && valued(one) })
 	if first < 0 {
 		return errors.New("no row has both a time and a number; want a column of times and a column of requests")
 	}
@@ -160,8 +161,8 @@ func (r *reader) findData(t *table, rows []row) error {
 	for _, one := range rows[first:] {
 		switch {
 		case summaryRow.MatchString(cmp.Or(one.cell(t.when), one.cell(0))):
-			r.note("Line %d is a summary (%s), and was left out.", one.line, quote(cmp.Or(one.cell(t.when), one.cell(0))))
-		case !slices.Equal(one.cells, t.names.cells):
+			r.note("Line %d is a summary (%s), and was left out.", one.Line, quote(cmp.Or(one.cell(t.when), one.cell(0))))
+		case !slices.Equal(one.Cells, t.names.Cells):
 			t.data = append(t.data, one)
 		}
 	}
@@ -169,15 +170,15 @@ func (r *reader) findData(t *table, rows []row) error {
 }
 
 // findNames prefers the last heading that names the times: a row of units may follow it.
-func (t *table) findNames() row {
+func (t *table) findNames() Row {
 	for _, test := range []func(string) bool{timeHeading.MatchString, func(string) bool { return true }} {
 		for _, heading := range slices.Backward(t.headings[max(0, len(t.headings)-2):]) {
-			if len(heading.cells) > 1 && test(heading.cell(t.when)) {
+			if len(heading.Cells) > 1 && test(heading.cell(t.when)) {
 				return heading
 			}
 		}
 	}
-	return row{}
+	return Row{}
 }
 
 // series takes each column of numbers as a series. Where times repeat, the columns of text split it further.
@@ -187,7 +188,7 @@ func (t *table) series() ([]series, error) {
 		switch {
 		case column == t.when || column == t.clock || columnIs(t.data, column, isDate):
 		case columnIs(t.data, column, isEpoch) && timeHeading.MatchString(t.names.cell(column)):
-		case slices.ContainsFunc(t.data, func(one row) bool { return isNumber(one.cell(column)) }) &&
+		case slices.ContainsFunc(t.data, func(one Row) bool { return isNumber(one.cell(column)) }) &&
 			columnIs(t.data, column, func(cell string) bool { return isNumber(cell) || isMissing(cell) }):
 			numbers = append(numbers, column)
 		default:
@@ -199,18 +200,20 @@ func (t *table) series() ([]series, error) {
 		for _, column := range numbers {
 			one := series{name: cmp.Or(t.names.cell(column), fmt.Sprintf("column %d", column+1))}
 			for _, heading := range t.headings {
-				if heading.line >= t.names.line && t.names.line > 0 {
+				if heading.Line >= t.names.Line && t.names.Line > 0 {
 					one.hint += " " + heading.cell(column)
 				}
 			}
 			if group.label != "" {
 				one.hint += " " + group.label
-				if one.name = group.label + " " + one.name; len(numbers) == 1 {
+				one.name = group.label + " " + one.name
+				if len(numbers) == 1 {
 					one.name = group.label
 				}
 			}
 			one.cells = func() []cell { return t.cells(group.rows, column) }
-			if all = append(all, one); len(all) > maxSeries {
+			all = append(all, one)
+			if len(all) > maxSeries {
 				return nil, errTooManySeries
 			}
 		}
@@ -218,24 +221,24 @@ func (t *table) series() ([]series, error) {
 	return all, nil
 }
 
-func (t *table) timeOf(one row) string {
+func (t *table) timeOf(one Row) string {
 	if t.clock >= 0 {
 		return one.cell(t.when) + " " + one.cell(t.clock)
 	}
 	return one.cell(t.when)
 }
 
-func (t *table) cells(rows []row, column int) []cell {
+func (t *table) cells(rows []Row, column int) []cell {
 	cells := make([]cell, len(rows))
 	for i, one := range rows {
-		cells[i] = cell{one.line, t.timeOf(one), one.cell(column)}
+		cells[i] = cell{position{number: one.Line}, t.timeOf(one), one.cell(column)}
 	}
 	return cells
 }
 
 type group struct {
 	label string
-	rows  []row
+	rows  []Row
 }
 
 // groups splits a long table, which has a row for each series at each time. Remarks beside unique times split nothing.

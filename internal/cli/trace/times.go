@@ -64,13 +64,15 @@ type timeReader struct {
 func (r *reader) newTimeReader(cells []cell) (*timeReader, error) {
 	t := &timeReader{dates: r.Dates, zone: r.zone, zoneGiven: r.TimeZone != "", compact: true}
 	for _, one := range cells {
-		if _, t.compact = parseCompact(one.time); !t.compact {
+		_, t.compact = parseCompact(one.time)
+		if !t.compact {
 			break
 		}
 	}
 	if t.dates == "" && !t.compact {
 		var err error
-		if t.dates, err = settleOrder(cells); err != nil {
+		t.dates, err = settleOrder(cells)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -99,7 +101,7 @@ func settleOrder(cells []cell) (Dates, error) {
 		switch {
 		// 24-03-01 could start with its year, and no other row can tell.
 		case yearFits && strings.Count(one.time, "-") >= 2 && !strings.Contains(one.time, "/"):
-			return "", fmt.Errorf("line %d: %s could start with the day, the month or the year; give --trace-dates dmy, mdy or ymd", one.line, quote(one.time))
+			return "", fmt.Errorf("%s: %s could start with the day, the month or the year; give --trace-dates dmy, mdy or ymd", one.at, quote(one.time))
 		case dayFits && !monthFits:
 			return DayFirst, nil
 		case monthFits && !dayFits:
@@ -109,7 +111,7 @@ func settleOrder(cells []cell) (Dates, error) {
 		}
 	}
 	if unsure != nil {
-		return "", fmt.Errorf("line %d: %s could start with the day or the month; give --trace-dates dmy or --trace-dates mdy", unsure.line, quote(unsure.time))
+		return "", fmt.Errorf("%s: %s could start with the day or the month; give --trace-dates dmy or --trace-dates mdy", unsure.at, quote(unsure.time))
 	}
 	return DayFirst, nil
 }
@@ -143,7 +145,7 @@ func (t *timeReader) parse(text string) (time.Time, error) {
 	case !ok:
 		return wall, fmt.Errorf("%s is not a day of the calendar, read as %s (--trace-dates)", quote(text), t.dates)
 	case d.hasOffset:
-		return wall.Add(-time.Duration(d.offset) * time.Second), nil
+		return wall.Add(-d.offset), nil
 	case d.zoneName != "" && !t.zoneGiven:
 		return wall, ambiguity{fmt.Errorf("%s names its zone as %s, and such names are not unique; give --trace-time-zone, such as America/Chicago", quote(text), d.zoneName)}
 	}
