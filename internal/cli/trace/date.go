@@ -24,14 +24,17 @@ var (
 	clockPattern = regexp.MustCompile(`^(?P<before>.*?)(?:^|[ T_:,])(?P<clock>\d\d?:\d\d[\d:.,]*?),? *(?P<half>[AP]M)? *` +
 		`(?P<utc>Z|UTC|GMT)? *(?:(?P<hours>[-+]\d\d?):?(?P<minutes>[0-5]\d)?)? *(?:\(.*\)|\[.*\]|(?P<zone>[A-Z]{2,5}))?(?P<after> [\d/.-]+)?$`)
 	// A mark must come twice, which keeps out a number such as 1.234,5.
-	numericDay = regexp.MustCompile(`^(\d{4}[/.-] ?\d\d?[/.-] ?\d\d?|\d\d?[/.-] ?\d\d?[/.-] ?(\d\d|\d{4}))[., ]*$`)
+	numericDay = regexp.MustCompile(`^(\d{4}[/.-] ?\d\d?[/.-] ?\d\d?|\d\d?[/.-] ?\d\d?[/.-] ?(\d\d|\d{4}))[., -]*$`)
 	// filler is what time.Parse has no use for: a weekday, "at", and the end of "14th".
 	filler    = regexp.MustCompile(`\b(?:MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*|\bAT\b|(\d)(?:ST|ND|RD|TH)\b`)
 	spellings = strings.NewReplacer("\u00a0", " ", "\u202f", " ", "A.M.", "AM", "P.M.", "PM", "SEPTEMBER", "SEP", "SEPT", "SEP")
 
 	clockLayouts   = []string{"15:04:05", "15:04", "3:04:05PM", "3:04PM"}
 	numericLayouts = map[Dates][]string{YearFirst: {"2006 1 2", "06 1 2"}, DayFirst: {"2 1 2006", "2 1 06"}, MonthFirst: {"1 2 2006", "1 2 06"}}
-	namedLayouts   = []string{"Jan 2 2006", "2 Jan 2006", "2006 Jan 2", "Jan 2 06", "2 Jan 06", "January 2 2006", "2 January 2006", "2 January 06"}
+	namedLayouts   = []string{
+		"Jan 2 2006", "2 Jan 2006", "2006 Jan 2", "Jan 2 06", "2 Jan 06",
+		"January 2 2006", "2 January 2006", "2006 January 2", "January 2 06", "2 January 06",
+	}
 )
 
 // longestDate spares the patterns cells that cannot be dates.

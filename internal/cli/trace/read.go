@@ -24,8 +24,6 @@ const (
 	maxSpan    = 400 * 24 * time.Hour
 )
 
-var errTooLarge = fmt.Errorf("it is over the limit of %d MiB; export a shorter time or a longer step", maxBytes>>20)
-
 // ReadFile reads the trace in a file.
 func ReadFile(path string, options Options) (*Trace, error) {
 	file, err := os.Open(path)
@@ -33,9 +31,6 @@ func ReadFile(path string, options Options) (*Trace, error) {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }()
-	if info, err := file.Stat(); err == nil && info.Size() > maxBytes {
-		return nil, fmt.Errorf("%s: %w", path, errTooLarge)
-	}
 	trace, err := Read(file, options)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
@@ -133,7 +128,7 @@ func readText(in io.Reader) (string, error) {
 	case err != nil:
 		return "", err
 	case len(content) > maxBytes:
-		return "", errTooLarge
+		return "", fmt.Errorf("it is over the limit of %d MiB; export a shorter time or a longer step", maxBytes>>20)
 	case bytes.HasPrefix(content, []byte("PK\x03\x04")), bytes.HasPrefix(content, []byte("\xd0\xcf\x11\xe0")):
 		return "", errors.New("it is a workbook or a zip archive; save the sheet as CSV")
 	case bytes.HasPrefix(content, []byte("\x1f\x8b")):

@@ -99,6 +99,7 @@ func savedForms() map[string]saved {
 		"1/2/2006 3:04:05 PM", "1/2/06 15:04", "02-01-2006 15:04", "Jan 2, 2006, 3:04\u202fpm", "2-Jan-06 15:04", "January 2, 2006 at 15:04", time.RFC1123,
 		time.UnixDate, time.ANSIC, "02/Jan/2006:15:04:05 -0700", "2006-01-02 15:04:05.000 -0700 MST", "Mon Jan 02 2006 15:04:05 GMT-0700 (Coordinated Universal)",
 		"2006-01-02T15:04", "20060102T150405Z", "200601021504", "2006.01.02 15:04", "15:04 02/01/2006", "Monday, January 2, 2006 3:04:05 PM", "2006. 01. 02. 15:04", "2006-01-02 15:04:05,000", time.RFC850,
+		"January 2, 06 15:04", "2006 January 2 15:04", "2006-01-02 - 15:04",
 	} {
 		forms[layout] = saved{text: "time,requests\n" + rows(`"T",V`, layout)}
 	}
@@ -157,6 +158,7 @@ func TestWhatCannotBeReadNamesTheLineAndTheRemedy(t *testing.T) {
 		"[[1710421200,1],\n[1710421260,-2]]":   {"sample 2", "negative"},
 		"[[1710421200,1],\n[1710421260,2],\n]": {"line 3", "invalid character"},
 		`{"t":1710421200,"v":1}` + "\n" + `{"t":1710421260,"v":1,"v":2}`: {"line 2", `duplicate field "v"`},
+		"[[1710421200,1]]\n[[1710421260,2]]\n[x]":                        {"line 3", "invalid character"},
 		`{"metric":{},"values":7}`:                                       {"Prometheus range query"},
 		"a,b\n1,2\n3,4":                                                  {"no column holds times"},
 		"timestamp,requests\n":                                           {"no row has a number"},
