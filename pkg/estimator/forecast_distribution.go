@@ -1,9 +1,6 @@
 package estimator
 
-import (
-	"cmp"
-	"slices"
-)
+import "slices"
 
 // Outcome is one value that a signal may take.
 type Outcome struct {
@@ -42,6 +39,15 @@ func (d Distribution) Quantile(probability float64) float64 {
 	return d[len(d)-1].Value
 }
 
+// sort leaves out cmp.Compare's checks for NaN, which no outcome is.
 func (d Distribution) sort() {
-	slices.SortFunc(d, func(a, b Outcome) int { return cmp.Compare(a.Value, b.Value) })
+	slices.SortFunc(d, func(a, b Outcome) int {
+		switch {
+		case a.Value < b.Value:
+			return -1
+		case a.Value > b.Value:
+			return 1
+		}
+		return 0
+	})
 }

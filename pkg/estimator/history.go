@@ -109,6 +109,10 @@ type rangeSummary struct{ low, mean, high float64 }
 // between summarises the steps from one to another, inclusive, from the finest tier that holds them all.
 func (h *history) between(from, to int64) (rangeSummary, bool) {
 	for level := range tierShapes {
+		// Most look-ups are days back, and this rules out a finer tier without within's divisions.
+		if shape := &tierShapes[level]; h.last-from > shape.width*(shape.slots+1) {
+			continue
+		}
 		if summary, ok := h.within(level, from, to); ok {
 			return summary, true
 		}
