@@ -67,7 +67,7 @@ type transition[S any] struct {
 	outcome Outcome[S]
 }
 
-// replayBuffer keeps the latest transitions: Dyna's model, and DQN's replay buffer.
+// replayBuffer keeps the latest transitions: Dyna's model, and DQN's experience replay.
 type replayBuffer[S any] struct {
 	steps  []transition[S]
 	oldest int

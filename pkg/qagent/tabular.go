@@ -64,7 +64,7 @@ type Tabular struct{ state tabularState }
 type tabularState struct {
 	config TabularConfig
 	// table and counts have a row of actions for each state.
-	// counts counts a value's updates, up to 1/LearningRate.
+	// counts holds the number of updates of each value, up to 1/LearningRate.
 	table, counts []float32
 	explorer      explorer
 	model         replayBuffer[int]

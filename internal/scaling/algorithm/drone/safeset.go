@@ -30,7 +30,7 @@ type candidate struct {
 	reward, deviation, bound float64
 }
 
-// safeSet is the safe set. It is never empty.
+// safeSet holds the counts that keep the budget and the cap. It is never empty.
 type safeSet struct {
 	candidates []candidate
 	// ceiling is the most pods that the cap allows; 0 if it rules out none.

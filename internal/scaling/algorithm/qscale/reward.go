@@ -33,7 +33,7 @@ const (
 	leastCapacity = 0.005
 )
 
-// rewardModel are what a headroom costs today. The unit is a minute of the pods that the load planned for needs.
+// rewardModel is what a headroom costs today. The unit is a minute of the pods that the load planned for needs.
 type rewardModel struct {
 	curve policy.Curve
 	price float64
