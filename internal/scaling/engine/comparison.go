@@ -8,8 +8,7 @@ import (
 
 	"github.com/foresail-dev/foresail/api/v1alpha1"
 	"github.com/foresail-dev/foresail/internal/scaling/fleet"
-	"github.com/foresail-dev/foresail/internal/scaling/hpa"
-	"github.com/foresail-dev/foresail/internal/scaling/policy"
+	"github.com/foresail-dev/foresail/internal/scaling/reading"
 	"github.com/foresail-dev/foresail/internal/scaling/service"
 	"github.com/foresail-dev/foresail/internal/scaling/settings"
 )
@@ -17,129 +16,112 @@ import (
 // comparison runs the fleet that does not exist beside the one that does:
 // the baseline's when Live, and the policy's own in Shadow.
 type comparison struct {
-	Mode v1alpha1.Mode
-	// Since is when the mode began, in Unix milliseconds.
-	Since           int64
-	Fleet           fleet.Replay
-	Real, Simulated tally
-	// Volume is the load served, and Replicas the real count last time.
-	Volume   float64
-	Replicas int
+	mode v1alpha1.Mode
+	// since is when the mode began, in Unix milliseconds.
+	since             int64
+	fleet             fleet.Replay
+	actual, simulated tally
+	// volume is the load served, and replicas the real count last time.
+	volume   float64
+	replicas int
 }
 
 type tally struct {
-	PodHours, Bad float64
-	Starts        int64
+	podHours, bad float64
+	starts        int64
 }
 
 // restart puts the simulated fleet back where the real one is.
-func (c *comparison) restart(m *moment) {
-	if m.mode != c.Mode {
-		*c = comparison{Mode: m.mode, Since: m.observed.Time.UnixMilli()}
+func (c *comparison) restart(r *reading.Reading, mode v1alpha1.Mode) {
+	if mode != c.mode {
+		*c = comparison{mode: mode, since: r.Wall.UnixMilli()}
 	}
-	c.Fleet, c.Replicas = fleet.NewReplay(m.observed.Replicas), m.observed.Replicas
+	c.fleet, c.replicas = fleet.NewReplay(r.Replicas), r.Replicas
 }
 
-// simulatedFleet advances the simulated fleet and spreads the real one's CPU over it.
-func (c *comparison) simulatedFleet(m *moment) fleetView {
-	c.Fleet.Arrive(m.now)
-	view := fleetView{replicas: c.Fleet.Replicas(), ready: c.Fleet.Ready}
-	if m.cpu == missing {
-		return view
+// fleets are the policy's and the baseline's, as they were when the load was measured.
+func (c *comparison) fleets(r *reading.Reading) (own, baseline service.Fleet) {
+	actual := service.Fleet{Pods: r.CPUPods, Real: true}
+	if r.HasRates() {
+		actual.Pods = r.RatePods
 	}
-	idle := min(m.estimate.Idle, m.Utilization)
-	work := (m.Utilization - idle) * m.CPUPods
-	if m.measured && m.estimate.CPUBound && m.Saturated {
-		work = max(work, m.loadInPods()*(1-idle))
+	c.fleet.Arrive(r.Now)
+	age, window := r.LoadWindow()
+	simulated := service.Fleet{Pods: c.fleet.MeanReady(r.Now.Add(-age), window)}
+	if c.mode == v1alpha1.Live {
+		return actual, simulated
 	}
-	served := c.Fleet.Roster.Mean(m.now.Add(-m.cpuAge), cpuWindow)
-	view.cpu = hpa.CPUOf(view.replicas, view.ready, int(math.Round(served)), m.shareOfRequest(min(idle+work/served, m.Ceiling)))
-	return view
+	return simulated, actual
 }
 
-// charge sets both fleets against the load, and returns the policy's share of bad requests.
-func (c *comparison) charge(m *moment, e *Engine) float64 {
-	age, window := m.loadWindow()
-	if m.mode == v1alpha1.Live {
-		c.Fleet.Arrive(m.now)
+// tallies are the policy's and the baseline's.
+func (c *comparison) tallies() (own, baseline *tally) {
+	if c.mode == v1alpha1.Live {
+		return &c.actual, &c.simulated
 	}
-	actual := service.Service{Pods: m.CPUPods, Real: true}
-	if m.HasRates {
-		actual.Pods = m.RatePods
-	}
-	simulated := service.Service{Pods: c.Fleet.Roster.Mean(m.now.Add(-age), window)}
-	own, baseline, ownTally, baselineTally := simulated, actual, &c.Simulated, &c.Real
-	if m.mode == v1alpha1.Live {
-		own, baseline, ownTally, baselineTally = actual, simulated, &c.Real, &c.Simulated
-	}
-	// Coarse history cannot show how a fleet would have fared from one sync to the next.
-	own.Stuck = e.Health.Excused > 0 || m.steered.ready >= e.settings.Rules.Max || e.settings.Paused || m.elapsed > 4*policy.Interval+time.Second
-	own.Priced, own.Expected = e.Learned >= enoughEvidence, e.Steering.ExpectedBad
-	ownShare, baselineShare := e.model().Charge(e.goal(m), &m.Reading, own, baseline)
-	volume := m.estimate.Load * m.Elapsed.Seconds()
-	c.Volume += volume
-	ownTally.Bad += ownShare * volume
-	baselineTally.Bad += baselineShare * volume
-	return ownShare
+	return &c.simulated, &c.actual
 }
 
-// follow lets the simulated fleet's HPA act. decided is nil when there is no value.
-func (c *comparison) follow(m *moment, settings *settings.Settings, decided *verdict) {
-	before := c.Fleet.Replicas()
-	switch {
-	case decided != nil && decided.asBaseline && decided.replicas == m.baseline && !settings.Paused:
-		// Both fleets are the baseline's, and the real one is the better record of it.
-		c.Fleet.Pods = fleet.Pods{Ready: max(1, min(m.observed.Ready, m.observed.Replicas))}
-		c.Fleet.Scale(m.observed.Replicas, m.now.Add(m.Startup/2))
-		c.Fleet.HPA.Stabilize(c.rules(m, settings), m.now, m.observed.Replicas, m.observed.Replicas)
-	case m.mode == v1alpha1.Live:
-		rules := &settings.BaselineRules
-		c.Fleet.Sync(rules, m.now, c.simulatedFleet(m).onCPU(rules, m.target), m.Startup)
-	default:
-		rules, proposal := &settings.Rules, m.steered.replicas
-		if decided != nil {
-			proposal = rules.OnValue(decided.replicas, proposal)
+func (c *comparison) addLoad(volume, ownBadShare, baselineBadShare float64) {
+	own, baseline := c.tallies()
+	c.volume += volume
+	own.bad += ownBadShare * volume
+	baseline.bad += baselineBadShare * volume
+}
+
+// sync lets the simulated fleet's HPA act. value is the policy's; 0 for none.
+func (c *comparison) sync(r *reading.Reading, estimate service.Estimate, steered fleetView, config *settings.Settings, value int) {
+	before := c.fleet.Replicas()
+	rules, proposal := &config.Rules, steered.replicas
+	if c.mode == v1alpha1.Live {
+		rules = &config.BaselineRules
+		proposal = simulatedView(&c.fleet, r, estimate).onCPU(rules, r.Target)
+	} else {
+		if value > 0 {
+			proposal = rules.OnValue(value, proposal)
 		}
-		if settings.HasCPUMetric() {
-			proposal = max(proposal, m.steered.onCPU(rules, settings.Guard.Share(m.request)))
+		if config.HasCPUMetric() {
+			proposal = max(proposal, steered.onCPU(rules, config.Guard.Share(r.Request)))
 		}
-		c.Fleet.Sync(rules, m.now, proposal, m.Startup)
 	}
-	c.Simulated.add(before, c.Fleet.Replicas(), m.elapsed)
-	c.Real.add(c.Replicas, m.observed.Replicas, m.elapsed)
-	c.Replicas = m.observed.Replicas
+	c.fleet.Sync(rules, r.Now, proposal, r.Startup)
+	c.addPods(r, before)
 }
 
-func (*comparison) rules(m *moment, settings *settings.Settings) *hpa.Rules {
-	if m.mode == v1alpha1.Live {
-		return &settings.BaselineRules
+// mirror stands in for sync while both fleets are the baseline's, since the real one is the better record of it.
+func (c *comparison) mirror(r *reading.Reading, config *settings.Settings) {
+	before, rules := c.fleet.Replicas(), &config.Rules
+	if c.mode == v1alpha1.Live {
+		rules = &config.BaselineRules
 	}
-	return &settings.Rules
+	c.fleet.Mirror(rules, r.Now, r.Replicas, r.Ready, r.Startup)
+	c.addPods(r, before)
+}
+
+func (c *comparison) addPods(r *reading.Reading, simulatedBefore int) {
+	c.simulated.add(simulatedBefore, c.fleet.Replicas(), r.Step)
+	c.actual.add(c.replicas, r.Replicas, r.Step)
+	c.replicas = r.Replicas
 }
 
 func (t *tally) add(before, after int, elapsed time.Duration) {
-	t.PodHours += float64(max(before, after)) * elapsed.Hours()
-	t.Starts += int64(max(0, after-before))
+	t.podHours += float64(max(before, after)) * elapsed.Hours()
+	t.starts += int64(max(0, after-before))
 }
 
 func (c *comparison) evidence(budget float64) *v1alpha1.Evidence {
-	if c.Mode != v1alpha1.Live && c.Mode != v1alpha1.Shadow {
+	if c.mode != v1alpha1.Live && c.mode != v1alpha1.Shadow {
 		return nil
 	}
-	record := func(total tally, estimated bool) v1alpha1.FleetRecord {
-		made := v1alpha1.FleetRecord{PodHours: math.Round(1e3*total.PodHours) / 1e3, PodsStarted: total.Starts, Estimated: estimated}
-		if c.Volume > 0 {
-			made.BadPercent = math.Round(1e6*total.Bad/c.Volume) / 1e4
+	record := func(total *tally) v1alpha1.FleetRecord {
+		made := v1alpha1.FleetRecord{PodHours: math.Round(1e3*total.podHours) / 1e3, PodsStarted: total.starts, Estimated: total == &c.simulated}
+		if c.volume > 0 {
+			made.BadPercent = math.Round(1e6*total.bad/c.volume) / 1e4
 		}
 		return made
 	}
-	evidence := &v1alpha1.Evidence{
-		Since:    metav1.NewTime(time.UnixMilli(c.Since).UTC()),
-		Foresail: record(c.Real, false), Baseline: record(c.Simulated, true),
-	}
-	if c.Mode == v1alpha1.Shadow {
-		evidence.Foresail, evidence.Baseline = evidence.Baseline, evidence.Foresail
-	}
+	own, baseline := c.tallies()
+	evidence := &v1alpha1.Evidence{Since: metav1.NewTime(time.UnixMilli(c.since).UTC()), Foresail: record(own), Baseline: record(baseline)}
 	if budget > 0 {
 		evidence.BudgetPercent = new(math.Round(1e8*budget) / 1e6)
 	}

@@ -6,96 +6,106 @@ import (
 	"github.com/foresail-dev/foresail/api/v1alpha1"
 	"github.com/foresail-dev/foresail/internal/scaling/hpa"
 	"github.com/foresail-dev/foresail/internal/scaling/policy"
+	"github.com/foresail-dev/foresail/internal/scaling/reading"
+	"github.com/foresail-dev/foresail/internal/scaling/service"
 )
 
-// shortestHold is the least time without a scale-down after a start, for a baseline with no window.
-const shortestHold = time.Minute
+const (
+	// enoughExperience is how much traffic a policy watches before its algorithm takes over.
+	enoughExperience = 30 * time.Minute
+	// longestLull between requests still counts as experience of the traffic.
+	longestLull = 15 * time.Minute
+)
 
-// steering is what the guards remember. Times are in Unix milliseconds.
-type steering struct {
-	// Baseline is the baseline HPA's memory, had it been scaling the steered fleet.
-	Baseline hpa.Controller
-	// Mode and Paused are as of the last decision.
-	Mode   v1alpha1.Mode
-	Paused bool
-	// HoldUntil is the end of the time without a scale-down that follows a start or a handover.
-	HoldUntil int64
-	// Settled is the count before any rollout that is under way.
-	Settled int
-	// Published is the last value; 0 for none.
-	Published int
-	// ExpectedBad is from the algorithm's last proposal.
-	ExpectedBad float64
-	// Saturated counts the readings in a row with the fleet at its limit.
-	Saturated int
-	// EarlyNeed is the count that the worst overload needed, while the policy is still learning.
-	EarlyNeed int
-}
-
-func (e *Engine) decide(m *moment) policy.Decision {
-	if m.observed.Replicas < 1 {
-		e.Steering.Mode, e.Steering.Published = "", 0
+// decide is the pipeline: check, measure, plan, apply the safety rules, explain.
+func (e *Engine) decide(o *policy.Observation, mode v1alpha1.Mode) policy.Decision {
+	r := new(e.checker.Check(o, &e.settings))
+	estimate := e.measure(r)
+	if r.Replicas < 1 {
+		e.last.mode, e.last.published = "", 0
 		return policy.Decision{Reason: "the workload is scaled to zero, which pauses its HPA", Guard: policy.GuardPaused}
 	}
-	e.takeFleet(m)
-	if m.cpu == missing && m.rates == missing {
-		e.Steering.Published = 0
-		e.Comparison.follow(m, &e.settings, nil)
+	e.noteHandover(r, mode)
+	steered := e.steeredFleet(r, estimate)
+	if r.CPU == reading.Missing && r.Rates == reading.Missing {
+		e.last.published = 0
+		e.comparison.sync(r, estimate, steered, &e.settings, 0)
 		return policy.Decision{Reason: e.missingReason(), Guard: policy.GuardMissing}
 	}
 	rules := &e.settings.BaselineRules
-	m.baseline = rules.Clamp(e.Steering.Baseline.Stabilize(rules, m.now, m.steered.replicas, m.steered.onCPU(rules, m.target)))
+	baseline := rules.Clamp(e.baseline.Stabilize(rules, r.Now, steered.replicas, steered.onCPU(rules, r.Target)))
 
-	verdict := verdict{replicas: m.baseline}
-	var proposal policy.Proposal
-	if m.measured {
-		e.Health.watch(m, &e.settings)
-		e.situate(m, e.Comparison.charge(m, e))
-		e.Health.watchCap(m, &e.settings)
-		proposal = e.algorithm.Propose(m.situation)
-		verdict.replicas, e.Steering.ExpectedBad = proposal.Replicas, proposal.ExpectedBad/e.Scale.Factor
+	var planned plan
+	if estimate.Measured {
+		planned = e.plan(r, estimate, steered, baseline)
 	}
-	for _, guard := range guards {
-		guard(e, m, &verdict)
+	verdict := e.applyRules(r, estimate, steered, baseline, &planned)
+	e.last.published = verdict.Replicas
+	if verdict.AsBaseline && verdict.Replicas == baseline && !e.settings.Paused {
+		e.comparison.mirror(r, &e.settings)
+	} else {
+		e.comparison.sync(r, estimate, steered, &e.settings, verdict.Replicas)
 	}
-	e.Steering.Published = verdict.replicas
-	e.Comparison.follow(m, &e.settings, &verdict)
-	if m.mode == past {
+	if mode == past {
 		return policy.Decision{}
 	}
 	e.takingOver = false
-	decision := e.explain(m, proposal, verdict)
+	decision := e.explain(r, estimate, &planned, verdict)
+	decision.Baseline = baseline
 	// Nothing reads a Shadow value until adoption, and the HPA's first read must not dip.
 	// In a rollout the count includes surge pods, and a value that followed it would ratchet.
-	decision.HoldsCount = m.mode == v1alpha1.Shadow ||
-		(m.now.UnixMilli() < e.Steering.HoldUntil && !m.observed.Rollout && m.observed.Replicas <= e.settings.Rules.Max)
+	decision.HoldsCount = mode == v1alpha1.Shadow || (e.rules.Start.Holds(r.Now) && !r.Rollout && r.Replicas <= e.settings.Rules.Max)
 	return decision
 }
 
-// takeFleet settles which fleet is steered and its count, and starts a hold where control changes hands.
-func (e *Engine) takeFleet(m *moment) {
-	state := &e.Steering
-	replicas := m.observed.Replicas
-	if e.takingOver {
-		state.Settled, state.Published = replicas, 0
+// measure learns about the service from a reading, and estimates its load.
+func (e *Engine) measure(r *reading.Reading) (estimate service.Estimate) {
+	if r.Replicas > 0 && (r.HasCPU() || r.HasRates()) {
+		estimate = e.model.Measure(e.goal(r), r)
 	}
-	if e.takingOver || m.broken || m.mode != state.Mode || e.settings.Paused != state.Paused {
-		state.HoldUntil = m.now.Add(max(e.settings.BaselineRules.Down.Window, shortestHold)).UnixMilli()
+	e.quiet += r.Step
+	if estimate.Load > 0 {
+		e.quiet = 0
 	}
-	if m.broken || m.mode != state.Mode {
-		state.Baseline, state.Settled, state.Published = hpa.Controller{}, replicas, 0
-		e.Comparison.restart(m)
+	if estimate.Measured && (e.quiet == 0 || (e.experience > 0 && e.quiet < longestLull)) {
+		e.experience += r.Elapsed
 	}
-	state.Mode, state.Paused = m.mode, e.settings.Paused
-	if m.mode != v1alpha1.Live {
-		m.steered = e.Comparison.simulatedFleet(m)
-		return
+	return estimate
+}
+
+func (e *Engine) learning() bool { return e.experience < enoughExperience }
+
+func (e *Engine) goal(r *reading.Reading) service.Goal {
+	return service.Goal{Budget: e.settings.Budget, Baseline: r.BaselineUtilization()}
+}
+
+// noteHandover starts a hold where control changes hands, and forgets what no longer describes the fleet.
+func (e *Engine) noteHandover(r *reading.Reading, mode v1alpha1.Mode) {
+	newFleet := r.Gap || mode != e.last.mode
+	if newFleet {
+		e.baseline = hpa.Controller{}
+		e.comparison.restart(r, mode)
 	}
-	if m.observed.Rollout {
-		// The HPA writes surge pods back into the count. Steering from that would ratchet it up.
-		replicas = min(replicas, max(state.Settled, state.Published))
-	} else {
-		state.Settled = replicas
+	if newFleet || e.takingOver {
+		e.rules.Rollout.Settle(r.Replicas)
+		e.last.published = 0
 	}
-	m.steered = m.realFleet(replicas)
+	if newFleet || e.takingOver || e.settings.Paused != e.last.paused {
+		e.rules.Start.Begin(r.Now, e.settings.BaselineRules.Down.Window)
+	}
+	e.last.mode, e.last.paused = mode, e.settings.Paused
+}
+
+// steeredFleet is the fleet that the policy scales: the real one when Live, else a simulated one.
+func (e *Engine) steeredFleet(r *reading.Reading, estimate service.Estimate) (steered fleetView) {
+	switch {
+	case e.last.mode != v1alpha1.Live:
+		steered = simulatedView(&e.comparison.fleet, r, estimate)
+	case r.Rollout:
+		return realView(r, e.rules.Rollout.WithoutSurge(r.Replicas, e.last.published))
+	default:
+		steered = realView(r, r.Replicas)
+	}
+	e.rules.Rollout.Settle(steered.replicas)
+	return steered
 }

@@ -1,5 +1,5 @@
 // Package engine turns observations into decisions: it builds an algorithm from a ScalingPolicy
-// and wraps it in the guards. The adapter, the backtest and `decide` all call it.
+// and wraps it in the safety rules. The adapter, the backtest and `decide` all call it.
 package engine
 
 import (
@@ -8,7 +8,10 @@ import (
 
 	"github.com/foresail-dev/foresail/api/v1alpha1"
 	"github.com/foresail-dev/foresail/internal/scaling/algorithm"
+	"github.com/foresail-dev/foresail/internal/scaling/guard"
+	"github.com/foresail-dev/foresail/internal/scaling/hpa"
 	"github.com/foresail-dev/foresail/internal/scaling/policy"
+	"github.com/foresail-dev/foresail/internal/scaling/reading"
 	"github.com/foresail-dev/foresail/internal/scaling/service"
 	"github.com/foresail-dev/foresail/internal/scaling/settings"
 )
@@ -24,24 +27,30 @@ type Engine struct {
 	memory
 }
 
-// memory is what an engine knows, apart from its algorithm. Its fields are exported so that it can be saved.
+// memory is what an engine knows, apart from its algorithm.
 type memory struct {
-	Clock clock
-	// Learned is how much usable history there has been.
-	Learned time.Duration
-	// Quiet is the time since there was any load.
-	Quiet time.Duration
-	// Scale relates this service's pods to those that the algorithm learned on.
-	Scale   seedScale
-	Signals signals
-	// One of Objective and CPUOnly is set.
-	Objective *service.Objective
-	CPUOnly   *service.CPUOnly
+	checker reading.Checker
+	model   service.Model
+	// experience is how much usable history there has been, and quiet the time since there was any load.
+	experience, quiet time.Duration
+	// scale relates this service's pods to those that the algorithm learned on.
+	scale seedScale
+	// baseline is the baseline HPA, had it been scaling the steered fleet.
+	baseline   hpa.Controller
+	rules      guard.Set
+	last       lastDecision
+	comparison comparison
+	health     health
+}
 
-	Steering   steering
-	Comparison comparison
-	Drops      drops
-	Health     health
+// lastDecision is what the next decision needs of the one before.
+type lastDecision struct {
+	mode   v1alpha1.Mode
+	paused bool
+	// published is the value; 0 for none.
+	published int
+	// expectedBad is from the algorithm's last proposal.
+	expectedBad float64
 }
 
 func newAlgorithm(s *settings.Settings) (policy.Algorithm, error) {
@@ -66,16 +75,9 @@ func NewWith(settings settings.Settings, algorithm policy.Algorithm) *Engine {
 
 func newMemory(settings *settings.Settings) memory {
 	if settings.HasObjective() {
-		return memory{Objective: &service.Objective{}}
+		return memory{model: &service.Objective{}}
 	}
-	return memory{CPUOnly: &service.CPUOnly{}}
-}
-
-func (e *Engine) model() service.Model {
-	if e.Objective != nil {
-		return e.Objective
-	}
-	return e.CPUOnly
+	return memory{model: &service.CPUOnly{}}
 }
 
 // Reconfigure applies new settings and keeps whatever learned state still fits them.
@@ -90,14 +92,14 @@ func (e *Engine) Reconfigure(settings settings.Settings) error {
 			return err
 		}
 		// What is known about the service holds for any algorithm, but the new one must earn its turn.
-		e.algorithm, e.Learned = algorithm, 0
+		e.algorithm, e.experience = algorithm, 0
 	}
 	switch {
 	case !sameLoad:
 		e.memory = newMemory(&settings)
 	case old.Queries != settings.Queries:
-		e.model().Transplant()
-		e.Learned = 0
+		e.model.Forget()
+		e.experience = 0
 	}
 	e.settings = settings
 	return nil
@@ -109,23 +111,19 @@ func (e *Engine) TakeOver() { e.takingOver = true }
 
 // Decide learns from an observation and answers it.
 func (e *Engine) Decide(o policy.Observation) policy.Decision {
-	moment := e.observe(&o, e.settings.Mode)
-	decision := e.decide(&moment)
+	decision := e.decide(&o, e.settings.Mode)
 	decision.Notices = e.notices()
 	return decision
 }
 
 // Learn takes in a past observation of a fleet that the engine did not steer. Give them oldest first.
-func (e *Engine) Learn(o policy.Observation) {
-	moment := e.observe(&o, past)
-	e.decide(&moment)
-}
+func (e *Engine) Learn(o policy.Observation) { e.decide(&o, past) }
 
 // past is the mode of history: Shadow, except that the first decision after it starts afresh.
 const past v1alpha1.Mode = "past"
 
 // Experience is how much usable history the engine has learned from.
-func (e *Engine) Experience() time.Duration { return e.Learned }
+func (e *Engine) Experience() time.Duration { return e.experience }
 
 // Evidence compares the policy with its baseline; nil before the first decision.
-func (e *Engine) Evidence() *v1alpha1.Evidence { return e.Comparison.evidence(e.settings.Budget) }
+func (e *Engine) Evidence() *v1alpha1.Evidence { return e.comparison.evidence(e.settings.Budget) }

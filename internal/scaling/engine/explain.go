@@ -6,34 +6,36 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/foresail-dev/foresail/internal/scaling/guard"
 	"github.com/foresail-dev/foresail/internal/scaling/policy"
+	"github.com/foresail-dev/foresail/internal/scaling/reading"
 	"github.com/foresail-dev/foresail/internal/scaling/service"
 )
 
 // explain turns a verdict into a decision whose reason an on-call engineer can follow.
-func (e *Engine) explain(m *moment, proposal policy.Proposal, decided verdict) policy.Decision {
-	decision := policy.Decision{Replicas: &decided.replicas, Guard: decided.guard, Baseline: m.baseline}
+func (e *Engine) explain(r *reading.Reading, estimate service.Estimate, planned *plan, decided guard.Verdict) policy.Decision {
+	decision := policy.Decision{Replicas: &decided.Replicas, Guard: decided.Guard}
 	clauses := make([]string, 0, 8)
 	say := func(clause string) {
 		if clause != "" {
 			clauses = append(clauses, clause)
 		}
 	}
-	say(decided.why)
-	if m.measured {
-		now, scale := &m.situation, e.Scale.Factor
+	say(decided.Why)
+	if estimate.Measured {
+		now, proposal, scale := &planned.situation, &planned.proposal, e.scale.factor
 		decision.Figures = &policy.Figures{
-			Unit: now.Unit, Load: significant(m.estimate.Load), Forecast: significant(proposal.Forecast / scale),
-			PerPod: significant(now.PodLoad / scale * m.terms.Curve.Limit(now.Budget)), BudgetLeft: significant(now.BudgetLeft),
+			Unit: now.Unit, Load: significant(estimate.Load), Forecast: significant(proposal.Forecast / scale),
+			PerPod: significant(now.PodLoad / scale * planned.terms.Curve.Limit(now.Budget)), BudgetLeft: significant(now.BudgetLeft),
 			Proposed: proposal.Replicas,
 		}
 		say(describe(decision.Figures, now, e.settings.HasObjective()))
 		say(proposal.Reason)
-		say(describePhase(m.terms.Phase))
-		if e.settings.HasObjective() && m.rates == missing && decided.guard != policy.GuardMissing {
+		say(describePhase(planned.terms.Phase))
+		if e.settings.HasObjective() && r.Rates == reading.Missing && decided.Guard != policy.GuardMissing {
 			say("the request rates are missing, so load is estimated from CPU")
 		}
-		if e.Health.Capped > 0 && decided.replicas == e.settings.Rules.Max {
+		if e.health.capped > 0 && decided.Replicas == e.settings.Rules.Max {
 			say(e.cappedMessage())
 		}
 	}

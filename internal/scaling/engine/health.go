@@ -6,8 +6,7 @@ import (
 	"time"
 
 	"github.com/foresail-dev/foresail/internal/scaling/policy"
-	"github.com/foresail-dev/foresail/internal/scaling/service"
-	"github.com/foresail-dev/foresail/internal/scaling/settings"
+	"github.com/foresail-dev/foresail/internal/scaling/reading"
 )
 
 const (
@@ -19,38 +18,41 @@ const (
 
 // health watches for things that no choice of count can fix.
 type health struct {
-	// Waiting is how long pods have been starting with none becoming ready.
-	Waiting time.Duration
-	Ready   int
-	Pending bool
-	// Excused is how long the signals will still show the time that pods were overdue.
-	Excused time.Duration
-	// Capped is how long the load has needed more than maxReplicas, and Remind how long the notice has left.
-	Capped, Remind time.Duration
+	// waiting is how long pods have been starting with none becoming ready.
+	waiting time.Duration
+	ready   int
+	pending bool
+	// excused is how long the signals will still show the time that pods were overdue.
+	excused time.Duration
+	// capped is how long the load has needed more than maxReplicas, and remind how long the notice has left.
+	capped, remind time.Duration
 }
 
-func (h *health) watch(m *moment, settings *settings.Settings) {
-	if h.Waiting += m.Elapsed; m.observed.Ready >= m.observed.Replicas || m.observed.Ready > h.Ready {
-		h.Waiting = 0
+// watchPods notices pods that do not become ready.
+func (h *health) watchPods(r *reading.Reading) {
+	h.waiting += r.Elapsed
+	if r.Ready >= r.Replicas || r.Ready > h.ready {
+		h.waiting = 0
 	}
-	h.Ready, h.Pending = m.observed.Ready, h.Waiting > 2*m.Startup+pendingGrace
-	if h.Excused = max(0, h.Excused-m.Elapsed); h.Waiting > m.Startup+policy.Interval {
-		h.Excused = usualAge + rateWindow + policy.Interval
-	}
-	h.Remind = max(0, h.Remind-m.Elapsed)
-	if m.steered.replicas < settings.Rules.Max {
-		h.Capped = 0
+	h.ready, h.pending = r.Ready, h.waiting > 2*r.Startup+pendingGrace
+	h.excused = max(0, h.excused-r.Elapsed)
+	if h.waiting > r.Startup+policy.Interval {
+		h.excused = reading.UsualAge + reading.RateWindow + policy.Interval
 	}
 }
 
-// watchCap follows situate, since it needs the curve.
-func (h *health) watchCap(m *moment, settings *settings.Settings) {
-	short := m.terms.Curve.BadShare(m.loadInPods()/float64(settings.Rules.Max)) > 2*m.terms.Budget
-	if h.Capped += m.Elapsed; !short {
-		h.Capped = 0
+// watchCap notices a fleet that is at maxReplicas while that is too few for the load.
+func (h *health) watchCap(elapsed time.Duration, atMax, tooFew bool) {
+	if !atMax {
+		h.capped = 0
 	}
-	if h.Capped >= cappedGrace {
-		h.Remind = cappedMemory
+	h.capped += elapsed
+	if !tooFew {
+		h.capped = 0
+	}
+	h.remind = max(0, h.remind-elapsed)
+	if h.capped >= cappedGrace {
+		h.remind = cappedMemory
 	}
 }
 
@@ -59,13 +61,13 @@ func (e *Engine) notices() []policy.Problem {
 	add := func(reason, message string) {
 		notices = append(notices, policy.Problem{Reason: reason, Message: message})
 	}
-	if e.Health.Remind > 0 {
+	if e.health.remind > 0 {
 		add("MaxReplicasTooLow", e.cappedMessage())
 	}
-	if e.Health.Pending {
+	if e.health.pending {
 		add("PodsNotReady", "new pods are not becoming ready, so more replicas would not help; look for Pending or crashing pods")
 	}
-	if e.Objective != nil && (e.Objective.Incident.Phase == service.Independent || e.Objective.Curve.Floor > e.settings.Budget) {
+	if e.model.FailsWithoutLoad(e.settings.Budget) {
 		add("FailuresNotFromLoad", "requests are failing and more pods did not help, so these failures buy no pods")
 	}
 	for _, schedule := range e.settings.Schedules {

@@ -1,71 +1,44 @@
 package engine
 
 import (
-	"bytes"
-	"compress/flate"
-	"encoding/gob"
 	"errors"
 	"fmt"
-	"io"
 
 	"github.com/foresail-dev/foresail/api/v1alpha1"
-	"github.com/foresail-dev/foresail/internal/scaling/policy"
-	"github.com/foresail-dev/foresail/internal/scaling/service"
 	"github.com/foresail-dev/foresail/internal/scaling/settings"
 	"github.com/foresail-dev/foresail/internal/scaling/state"
 )
 
-const storedFormat = state.Format
-
-// largestState bounds what a saved state may inflate to, at many times any real one.
-const largestState = 4 << 20
-
 // ErrStateMismatch means that saved state is sound but was learned under other settings.
 var ErrStateMismatch = errors.New("the saved state does not fit this policy")
 
-// saved is the stored form: this, in gob, deflated.
-type saved struct {
-	Format    int
-	Algorithm v1alpha1.Algorithm
-	Load      settings.LoadKind
-	Queries   uint64
-	Memory    memory
-	Learned   []byte
-}
-
-// Save returns everything learned, compressed, in storedFormat.
+// Save returns everything learned, in the current format of package state.
 func (e *Engine) Save() ([]byte, error) {
 	learned, err := e.algorithm.MarshalBinary()
 	if err != nil {
 		return nil, err
 	}
-	var buffer bytes.Buffer
-	deflater, err := flate.NewWriter(&buffer, flate.DefaultCompression)
-	if err != nil {
-		return nil, err
-	}
-	state := saved{storedFormat, e.settings.Algorithm, e.settings.LoadKind(), e.settings.Queries, e.memory, learned}
-	if err := errors.Join(gob.NewEncoder(deflater).Encode(&state), deflater.Close()); err != nil {
-		return nil, err
-	}
-	return buffer.Bytes(), nil
+	return state.Encode(&state.Engine{
+		Algorithm: string(e.settings.Algorithm), Load: e.settings.LoadKind(), Queries: e.settings.Queries, Memory: e.save(), Learned: learned,
+	})
 }
 
 // Restore resumes from what Save wrote. On an error the engine is unchanged.
 func (e *Engine) Restore(data []byte) error {
-	state, err := decodeState(data)
+	saved, err := state.Decode(data)
 	if err != nil {
 		return err
 	}
-	if state.Load != e.settings.LoadKind() {
-		return mismatch(state.Load, e.settings.LoadKind())
+	if saved.Load != e.settings.LoadKind() {
+		return mismatch(saved.Load, e.settings.LoadKind())
 	}
-	if err := e.adopt(state); err != nil {
+	if err := e.restoreAlgorithm(saved); err != nil {
 		return err
 	}
-	if state.Queries != e.settings.Queries {
-		e.model().Transplant()
-		e.Learned = 0
+	e.restore(&saved.Memory)
+	if saved.Queries != e.settings.Queries {
+		e.model.Forget()
+		e.experience = 0
 	}
 	return nil
 }
@@ -74,39 +47,63 @@ func mismatch(learned, wanted settings.LoadKind) error {
 	return fmt.Errorf("%w: it was learned on %s, and the policy measures %s", ErrStateMismatch, learned, wanted)
 }
 
-func decodeState(data []byte) (*saved, error) {
-	var state saved
-	if err := gob.NewDecoder(io.LimitReader(flate.NewReader(bytes.NewReader(data)), largestState)).Decode(&state); err != nil {
-		return nil, fmt.Errorf("the saved state cannot be read: %w", err)
-	}
-	if state.Format != storedFormat {
-		return nil, fmt.Errorf("the saved state has format %d, and this version reads %d", state.Format, storedFormat)
-	}
-	// gob leaves out a model that has learned nothing.
-	if state.Load.Requests && state.Memory.Objective == nil {
-		state.Memory.Objective = &service.Objective{}
-	} else if !state.Load.Requests && state.Memory.CPUOnly == nil {
-		state.Memory.CPUOnly = &service.CPUOnly{}
-	}
-	return &state, nil
-}
-
-func (e *Engine) adopt(state *saved) (err error) {
-	if state.Algorithm != e.settings.Algorithm {
-		return fmt.Errorf("%w: it was learned by %s, and the policy uses %s", ErrStateMismatch, state.Algorithm, e.settings.Algorithm)
+func (e *Engine) restoreAlgorithm(saved *state.Engine) (err error) {
+	if saved.Algorithm != string(e.settings.Algorithm) {
+		return fmt.Errorf("%w: it was learned by %s, and the policy uses %s", ErrStateMismatch, saved.Algorithm, e.settings.Algorithm)
 	}
 	algorithm := e.algorithm
 	if e.rebuild != nil {
-		if algorithm, err = e.rebuild(&e.settings); err != nil {
+		algorithm, err = e.rebuild(&e.settings)
+		if err != nil {
 			return err
 		}
 	}
-	if err := algorithm.UnmarshalBinary(state.Learned); err != nil {
-		if errors.Is(err, policy.ErrOtherSettings) {
-			return fmt.Errorf("%w: %w", ErrStateMismatch, err)
-		}
+	if err := algorithm.UnmarshalBinary(saved.Learned); err != nil {
 		return fmt.Errorf("the saved state cannot be read: %w", err)
 	}
-	e.algorithm, e.memory = algorithm, state.Memory
+	e.algorithm = algorithm
 	return nil
+}
+
+func (m *memory) save() state.Memory {
+	h, c := &m.health, &m.comparison
+	to := state.Memory{
+		Learned: m.experience, Quiet: m.quiet,
+		Health: state.Health{Waiting: h.waiting, Ready: h.ready, Pending: h.pending, Excused: h.excused, Capped: h.capped, Remind: h.remind},
+		Comparison: state.Comparison{
+			Mode: string(c.mode), Since: c.since, Fleet: c.fleet.Save(), Volume: c.volume, Replicas: c.replicas,
+			Real: c.actual.save(), Simulated: c.simulated.save(),
+		},
+	}
+	to.Scale.Cores, to.Scale.Factor = m.scale.cores, m.scale.factor
+	s := &to.Steering
+	s.Baseline, s.Mode, s.Paused, s.Published, s.ExpectedBad = m.baseline.Save(), string(m.last.mode), m.last.paused, m.last.published, m.last.expectedBad
+	m.checker.Save(&to)
+	m.model.Save(&to)
+	m.rules.Save(&to)
+	return to
+}
+
+func (m *memory) restore(from *state.Memory) {
+	h, c, s := &from.Health, &from.Comparison, &from.Steering
+	m.experience, m.quiet, m.scale = from.Learned, from.Quiet, seedScale{cores: from.Scale.Cores, factor: from.Scale.Factor}
+	m.health = health{waiting: h.Waiting, ready: h.Ready, pending: h.Pending, excused: h.Excused, capped: h.Capped, remind: h.Remind}
+	m.comparison = comparison{
+		mode: v1alpha1.Mode(c.Mode), since: c.Since, volume: c.Volume, replicas: c.Replicas,
+		actual: restoredTally(c.Real), simulated: restoredTally(c.Simulated),
+	}
+	m.comparison.fleet.Restore(c.Fleet)
+	m.last = lastDecision{mode: v1alpha1.Mode(s.Mode), paused: s.Paused, published: s.Published, expectedBad: s.ExpectedBad}
+	m.baseline.Restore(s.Baseline)
+	m.checker.Restore(from)
+	m.model.Restore(from)
+	m.rules.Restore(from)
+}
+
+func (t *tally) save() state.Tally {
+	return state.Tally{PodHours: t.podHours, Bad: t.bad, Starts: t.starts}
+}
+
+func restoredTally(t state.Tally) tally {
+	return tally{podHours: t.PodHours, bad: t.Bad, starts: t.Starts}
 }

@@ -18,22 +18,23 @@ func TestYoungestPodsStopFirst(t *testing.T) {
 		at    int64
 		ready int
 	}{{59, 2}, {60, 4}, {200, 4}} {
-		if pods.Advance(second(want.at)); pods.Ready != want.ready || pods.Replicas() != 4 {
+		pods.Advance(second(want.at))
+		if pods.Ready != want.ready || pods.Replicas() != 4 {
 			t.Errorf("at %d s, %d of %d are ready; want %d of 4", want.at, pods.Ready, pods.Replicas(), want.ready)
 		}
 	}
 }
 
-func TestRosterAveragesOverAPastWindow(t *testing.T) {
-	var roster fleet.Roster
+func TestHistoryAveragesOverAPastWindow(t *testing.T) {
+	var history fleet.History
 	for i, ready := range []int{4, 4, 8, 2} {
-		roster.Record(second(int64(15*i)), ready)
+		history.Record(second(int64(15*i)), ready)
 	}
 	for _, test := range []struct {
 		end, window int64
 		want        float64
 	}{{30, 15, 8}, {30, 30, 6}, {45, 30, 5}, {-100, 15, 4}, {100, 15, 2}} {
-		if got := roster.Mean(second(test.end), time.Duration(test.window)*time.Second); got != test.want {
+		if got := history.Mean(second(test.end), time.Duration(test.window)*time.Second); got != test.want {
 			t.Errorf("%+v: got %g", test, got)
 		}
 	}

@@ -1,30 +1,24 @@
 // Package fleet replays a set of pods on recorded load, for baselines, Shadow and planning.
-// Its fields are exported so that it can be saved.
 package fleet
 
 import (
 	"slices"
 	"time"
+
+	"github.com/foresail-dev/foresail/internal/scaling/state"
 )
 
 // Pods are identical pods that take a while to start. The youngest stops first, as in a ReplicaSet.
 type Pods struct {
 	Ready int
-	// Starting are the batches on their way, oldest first.
-	Starting []Batch
-}
-
-// Batch is pods that were created together.
-type Batch struct {
-	// ReadyAt is in Unix milliseconds.
-	ReadyAt int64
-	Count   int
+	// starting are the batches on their way, oldest first.
+	starting []state.Batch
 }
 
 // Replicas counts the pods, ready or not.
 func (p *Pods) Replicas() int {
 	count := p.Ready
-	for _, batch := range p.Starting {
+	for _, batch := range p.starting {
 		count += batch.Count
 	}
 	return count
@@ -34,15 +28,16 @@ func (p *Pods) Replicas() int {
 func (p *Pods) Scale(replicas int, readyAt time.Time) int {
 	excess := p.Replicas() - replicas
 	if excess < 0 {
-		p.Starting = append(p.Starting, Batch{readyAt.UnixMilli(), -excess})
+		p.starting = append(p.starting, state.Batch{ReadyAt: readyAt.UnixMilli(), Count: -excess})
 		return -excess
 	}
-	for excess > 0 && len(p.Starting) > 0 {
-		youngest := &p.Starting[len(p.Starting)-1]
+	for excess > 0 && len(p.starting) > 0 {
+		youngest := &p.starting[len(p.starting)-1]
 		stopped := min(excess, youngest.Count)
 		excess -= stopped
-		if youngest.Count -= stopped; youngest.Count == 0 {
-			p.Starting = p.Starting[:len(p.Starting)-1]
+		youngest.Count -= stopped
+		if youngest.Count == 0 {
+			p.starting = p.starting[:len(p.starting)-1]
 		}
 	}
 	p.Ready -= excess
@@ -52,7 +47,7 @@ func (p *Pods) Scale(replicas int, readyAt time.Time) int {
 // Advance makes ready the pods whose time has come.
 func (p *Pods) Advance(now time.Time) {
 	at := now.UnixMilli()
-	p.Starting = slices.DeleteFunc(p.Starting, func(batch Batch) bool {
+	p.starting = slices.DeleteFunc(p.starting, func(batch state.Batch) bool {
 		if batch.ReadyAt > at {
 			return false
 		}

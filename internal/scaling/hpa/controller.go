@@ -3,21 +3,26 @@ package hpa
 import (
 	"slices"
 	"time"
+
+	"github.com/foresail-dev/foresail/internal/scaling/state"
 )
 
 // Controller is what the HPA remembers between syncs. The zero value is a new HPA.
-// Its fields are exported so that it can be saved.
 type Controller struct {
-	// Highs and Lows are the recent proposals that no later one exceeds, and that none undercuts.
-	Highs, Lows []Sample
-	// Changes are the recent changes of count, in no order.
-	Changes []Sample
+	// highs and lows are the recent proposals that no later one exceeds, and that none undercuts.
+	highs, lows []state.Sample
+	// changes are the recent changes of count, in no order.
+	changes []state.Sample
 }
 
-// Sample is a count at a time, in Unix milliseconds.
-type Sample struct {
-	At    int64
-	Count int
+// Save returns the stored form.
+func (c *Controller) Save() state.HPA {
+	return state.HPA{Highs: slices.Clone(c.highs), Lows: slices.Clone(c.lows), Changes: slices.Clone(c.changes)}
+}
+
+// Restore is the inverse of Save.
+func (c *Controller) Restore(from state.HPA) {
+	c.highs, c.lows, c.changes = from.Highs, from.Lows, from.Changes
 }
 
 // Sync returns the count that the HPA sets, given the largest of its metrics' proposals.
@@ -27,7 +32,7 @@ func (c *Controller) Sync(rules *Rules, now time.Time, replicas, proposal int) i
 		return 0
 	}
 	at := now.UnixMilli()
-	if len(c.Highs) == 0 {
+	if len(c.highs) == 0 {
 		c.remember(rules, at, replicas)
 	}
 	want := rules.Clamp(replicas)
@@ -42,7 +47,7 @@ func (c *Controller) Sync(rules *Rules, now time.Time, replicas, proposal int) i
 // Stabilize records a proposal and returns it as the stabilization windows leave it, with no rate limit.
 func (c *Controller) Stabilize(rules *Rules, now time.Time, replicas, proposal int) int {
 	at := now.UnixMilli()
-	if len(c.Highs) == 0 {
+	if len(c.highs) == 0 {
 		c.remember(rules, at, replicas)
 	}
 	c.remember(rules, at, proposal)
@@ -51,9 +56,9 @@ func (c *Controller) Stabilize(rules *Rules, now time.Time, replicas, proposal i
 
 func (c *Controller) stabilized(rules *Rules, replicas int) int {
 	if rules.Legacy {
-		return c.Highs[0].Count
+		return c.highs[0].Count
 	}
-	return min(max(replicas, c.Lows[0].Count), c.Highs[0].Count)
+	return min(max(replicas, c.lows[0].Count), c.highs[0].Count)
 }
 
 func (c *Controller) limit(rules *Rules, at int64, replicas int) int {
@@ -63,7 +68,7 @@ func (c *Controller) limit(rules *Rules, at int64, replicas int) int {
 	}
 	countBefore := func(period time.Duration) int {
 		count := replicas
-		for _, change := range c.Changes {
+		for _, change := range c.changes {
 			if at-change.At < period.Milliseconds() {
 				count -= change.Count
 			}
@@ -80,12 +85,12 @@ func (c *Controller) limit(rules *Rules, at int64, replicas int) int {
 }
 
 func (c *Controller) remember(rules *Rules, at int64, proposal int) {
-	c.Highs = slide(c.Highs, Sample{at, proposal}, rules.Down.Window, 1)
-	c.Lows = slide(c.Lows, Sample{at, proposal}, rules.Up.Window, -1)
+	c.highs = slide(c.highs, state.Sample{At: at, Count: proposal}, rules.Down.Window, 1)
+	c.lows = slide(c.lows, state.Sample{At: at, Count: proposal}, rules.Up.Window, -1)
 }
 
-// slide adds a sample to a window whose first element is its extreme: the maximum for sign 1, the minimum for -1.
-func slide(window []Sample, latest Sample, length time.Duration, sign int) []Sample {
+// slide adds a sample to a monotonic queue, whose first element is its extreme: the maximum for sign 1, the minimum for -1.
+func slide(window []state.Sample, latest state.Sample, length time.Duration, sign int) []state.Sample {
 	for len(window) > 0 && sign*window[len(window)-1].Count <= sign*latest.Count {
 		window = window[:len(window)-1]
 	}
@@ -107,11 +112,11 @@ func (c *Controller) record(rules *Rules, at int64, change int) {
 		limits = rules.Down.Limits
 	}
 	longest := longestPeriod(limits).Milliseconds()
-	for i, old := range slices.Backward(c.Changes) {
+	for i, old := range slices.Backward(c.changes) {
 		if (old.Count < 0) == (change < 0) && at-old.At >= longest {
-			c.Changes[i] = Sample{at, change}
+			c.changes[i] = state.Sample{At: at, Count: change}
 			return
 		}
 	}
-	c.Changes = append(c.Changes, Sample{at, change})
+	c.changes = append(c.changes, state.Sample{At: at, Count: change})
 }

@@ -116,7 +116,7 @@ func TestWindowsMatchBruteForceInBoundedMemory(t *testing.T) {
 			if replicas != want {
 				t.Fatalf("after %v: got %d, want %d", seen, replicas, want)
 			}
-			if len(controller.Highs) > down || len(controller.Lows) > up || len(controller.Changes) > 5 {
+			if len(controller.highs) > down || len(controller.lows) > up || len(controller.changes) > 5 {
 				t.Fatalf("it remembers too much: %+v", controller)
 			}
 		}

@@ -2,23 +2,19 @@ package policy
 
 import (
 	"encoding"
-	"errors"
 	"time"
 )
-
-// ErrOtherSettings is what an Algorithm wraps when saved state is sound but was learned under other settings.
-var ErrOtherSettings = errors.New("it was learned under other settings")
 
 // Algorithm chooses a replica count. Saving and restoring it must not change its later choices.
 type Algorithm interface {
 	// Propose is called once for each usable observation, in order of time,
-	// even while a guard overrides it. Observations may be unevenly spaced.
+	// even while a safety rule overrides it. Observations may be unevenly spaced.
 	Propose(Situation) Proposal
 	encoding.BinaryMarshaler
 	encoding.BinaryUnmarshaler
 }
 
-// Proposal is an algorithm's choice, before the guards.
+// Proposal is an algorithm's choice, before the safety rules.
 type Proposal struct {
 	Replicas int
 	// Forecast is the load expected when pods started now are ready, in the Situation's Unit.

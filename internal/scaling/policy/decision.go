@@ -35,7 +35,7 @@ type Figures struct {
 	PerPod float64 `json:"perPod"`
 	// BudgetLeft is the unspent share of the budget; negative when overspent.
 	BudgetLeft float64 `json:"budgetLeft"`
-	// Proposed is the algorithm's count before the guards.
+	// Proposed is the algorithm's count before the safety rules.
 	Proposed int `json:"proposed"`
 }
 
@@ -51,7 +51,7 @@ const (
 // Guard names a safety rule.
 type Guard string
 
-// The guards.
+// The safety rules.
 const (
 	GuardBounds     Guard = "bounds"
 	GuardLearning   Guard = "learning"

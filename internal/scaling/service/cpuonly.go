@@ -3,7 +3,9 @@ package service
 import (
 	"math"
 
+	"github.com/foresail-dev/foresail/internal/scaling/budget"
 	"github.com/foresail-dev/foresail/internal/scaling/policy"
+	"github.com/foresail-dev/foresail/internal/scaling/reading"
 )
 
 // steepnesses span the services whose failures grow e-fold with each 8% of a pod, to those with a cliff.
@@ -14,12 +16,12 @@ const (
 	middleCurve = 1
 	// margin is taken off the baseline's utilization, which a replay knows only to the HPA's whole percents.
 	margin = 0.005
-	// negligibleRisk is always allowed: under a steep curve, a cautious baseline runs next to none.
+	// negligibleRisk is always Allowed: under a steep curve, a cautious baseline runs next to none.
 	negligibleRisk = 3e-4
 	// worstOverload is the most load that may meet saturated pods, however badly the baseline does.
 	worstOverload = 0.04
 	// A saturated reading is only a lower bound. Risk is charged as if the load were hiddenLoad times that, but
-	// only plannedLoad times is planned for: the engine's guard grows a fleet that stays saturated.
+	// only plannedLoad times is planned for: a safety rule grows a fleet that stays saturated.
 	hiddenLoad, plannedLoad = 1.5, 1.2
 )
 
@@ -42,12 +44,12 @@ var riskCurves = func() (curves [len(steepnesses)]*Table) {
 // CPUOnly models a service of which only CPU is known. Load is in cores. The true curve is
 // unknown, so the budget is the baseline's risk of overload under each of a range of curves.
 type CPUOnly struct {
-	Idle   idleCost
-	Pacers [len(steepnesses)]pacer
-	// Load is the latest, in full pods.
-	Load float64
-	// Overload and Volume are running sums of the baseline's load at risk under the steepest curve, and of all load.
-	Overload, Volume float64
+	idle   idleCost
+	pacers [len(steepnesses)]budget.Pacer
+	// load is the latest, in full pods.
+	load float64
+	// overload and volume are running sums of the baseline's load at risk under the steepest curve, and of all load.
+	overload, volume float64
 
 	// mixed is the curves' mean, weighted by their prices.
 	mixed Table
@@ -57,46 +59,46 @@ type CPUOnly struct {
 func (*CPUOnly) Unit() policy.Unit { return policy.Cores }
 
 // Measure implements Model.
-func (m *CPUOnly) Measure(_ Goal, r *Reading) (Estimate, bool) {
-	if !r.HasCPU {
-		return Estimate{}, false
+func (m *CPUOnly) Measure(_ Goal, r *reading.Reading) Estimate {
+	if !r.HasCPU() {
+		return Estimate{}
 	}
-	if r.Unsettled || r.Saturated {
-		m.Idle.skip()
+	if r.Unsettled() || r.Saturated {
+		m.idle.skip()
 	} else {
-		m.Idle.learn(r.Utilization, r.CPUPods)
+		m.idle.learn(r.Utilization, r.CPUPods)
 	}
-	idle := m.Idle.idle()
-	m.Load = max(0, r.Utilization-idle) / (1 - idle) * r.CPUPods
-	planned := m.Load
+	idle := m.idle.estimate()
+	m.load = max(0, r.Utilization-idle) / (1 - idle) * r.CPUPods
+	planned := m.load
 	if r.Saturated {
-		m.Load, planned = hiddenLoad*m.Load, plannedLoad*m.Load
+		m.load, planned = hiddenLoad*m.load, plannedLoad*m.load
 	}
 	podLoad := (1 - idle) * r.FullCores
-	return Estimate{Load: planned * podLoad, PodLoad: podLoad, Saturated: r.Saturated, Idle: idle, CPUBound: true}, true
+	return Estimate{Measured: true, Load: planned * podLoad, PodLoad: podLoad, Idle: idle, CPUBound: true}
 }
 
 // Charge implements Model.
-func (m *CPUOnly) Charge(_ Goal, r *Reading, own, baseline Service) (ownShare, baselineShare float64) {
-	volume := m.Load * r.Elapsed.Seconds()
+func (m *CPUOnly) Charge(_ Goal, r *reading.Reading, own, baseline Fleet) (ownShare, baselineShare float64) {
+	volume := m.load * r.Elapsed.Seconds()
 	share := 1.0
-	if m.Overload > worstOverload*m.Volume {
-		share = worstOverload * m.Volume / m.Overload
+	if m.overload > worstOverload*m.volume {
+		share = worstOverload * m.volume / m.overload
 	}
 	for i, curve := range riskCurves {
 		if !own.Stuck {
-			allowed := share*curve.BadShare(m.Load/baseline.Pods-margin) + negligibleRisk
-			m.Pacers[i].charge(spending{
-				requests: volume, bad: curve.BadShare(m.Load/own.Pods) * volume, allowed: allowed * volume,
-				price: own.priceOf(m.Pacers[i].rawPrice()), elapsed: r.Elapsed,
+			allowed := share*curve.BadShare(m.load/baseline.Pods-margin) + negligibleRisk
+			m.pacers[i].Charge(budget.Spending{
+				Requests: volume, Bad: curve.BadShare(m.load/own.Pods) * volume, Allowed: allowed * volume,
+				Price: own.priceOf(m.pacers[i].RawPrice()), Elapsed: r.Elapsed,
 			})
-			m.Pacers[i].restrain()
+			m.pacers[i].LimitEarlyRise()
 		}
 	}
-	ownShare, baselineShare = riskCurves[middleCurve].BadShare(m.Load/own.Pods), riskCurves[middleCurve].BadShare(m.Load/baseline.Pods)
-	kept := 1 - r.Elapsed.Seconds()/debtMemory.Seconds()
-	m.Volume = kept*m.Volume + volume
-	m.Overload = kept*m.Overload + riskCurves[len(riskCurves)-1].BadShare(m.Load/baseline.Pods)*volume
+	ownShare, baselineShare = riskCurves[middleCurve].BadShare(m.load/own.Pods), riskCurves[middleCurve].BadShare(m.load/baseline.Pods)
+	kept := 1 - r.Elapsed.Seconds()/budget.Period.Seconds()
+	m.volume = kept*m.volume + volume
+	m.overload = kept*m.overload + riskCurves[len(riskCurves)-1].BadShare(m.load/baseline.Pods)*volume
 	return ownShare, baselineShare
 }
 
@@ -105,13 +107,13 @@ func (m *CPUOnly) Terms(goal Goal) Terms {
 	terms := Terms{Curve: &m.mixed, Boost: 1}
 	var prices, budgets [len(steepnesses)]float64
 	for i, curve := range riskCurves {
-		pacer := &m.Pacers[i]
+		pacer := &m.pacers[i]
 		budgets[i] = curve.BadShare(goal.Baseline) + negligibleRisk
-		if pacer.Requests > 0 {
-			budgets[i] = min(pacer.Budget/pacer.Requests, 0.5)
+		if share, known := pacer.AllowedShare(); known {
+			budgets[i] = min(share, 0.5)
 		}
-		pacer.Start = startingPrice(i, budgets[i])
-		prices[i] = pacer.rawPrice()
+		pacer.StartFrom(startingPrice(i, budgets[i]))
+		prices[i] = pacer.RawPrice()
 		terms.Price += prices[i]
 	}
 	m.mixed = Table{}
@@ -121,22 +123,25 @@ func (m *CPUOnly) Terms(goal Goal) Terms {
 			m.mixed[bin] += float32(weight) * share
 		}
 		terms.Budget += weight * budgets[i]
-		terms.BudgetLeft += weight * m.Pacers[i].left()
+		terms.BudgetLeft += weight * m.pacers[i].Left()
 	}
-	terms.Price, terms.BudgetLeft = max(terms.Price, leastPrice), min(terms.BudgetLeft, 1)
+	terms.Price, terms.BudgetLeft = max(terms.Price, budget.LeastPrice), min(terms.BudgetLeft, 1)
 	return terms
 }
 
 // startingPrice is one at which a steady load would just spend a budget. The gentlest curve binds first.
-func startingPrice(curve int, budget float64) float64 {
-	least := firstPrice / float64(len(steepnesses))
+func startingPrice(curve int, allowed float64) float64 {
+	least := budget.FirstPrice / float64(len(steepnesses))
 	if curve > 0 {
 		return least
 	}
 	// A pod is just worth its cost when price * utilization^2 * the curve's slope is 1.
-	utilization := riskCurves[0].Limit(budget)
-	return max(least, 1/(square(utilization)*steepnesses[0]*budget))
+	utilization := riskCurves[0].Limit(allowed)
+	return max(least, 1/(square(utilization)*steepnesses[0]*allowed))
 }
 
-// Transplant implements Model.
-func (m *CPUOnly) Transplant() { *m = CPUOnly{} }
+// Forget implements Model.
+func (m *CPUOnly) Forget() { *m = CPUOnly{} }
+
+// FailsWithoutLoad implements Model.
+func (*CPUOnly) FailsWithoutLoad(float64) bool { return false }

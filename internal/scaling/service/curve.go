@@ -38,98 +38,100 @@ func (p prior) share(utilization float64) float64 {
 
 // bin is the evidence at one utilization.
 type bin struct {
-	Readings, Requests, Bad float32
+	readings, requests, bad float32
 }
 
 func (b *bin) scale(kept float32) {
-	b.Readings, b.Requests, b.Bad = b.Readings*kept, b.Requests*kept, b.Bad*kept
+	b.readings, b.requests, b.bad = b.readings*kept, b.requests*kept, b.bad*kept
 }
 
-// curve learns the share of bad requests against utilization: a Gaussian process on the log of
+// curve learns the share of bad requests against utilization: Gaussian process regression on the log of
 // the share, round the prior. Past the evidence it returns to the prior, so it is optimistic only
 // just beyond what has been seen.
 type curve struct {
-	Bins   [gridSize]bin
-	Fitted Table
-	// Floor is the share that fails however low the load.
-	Floor float64
-	// Proven is the utilization up to which there is plenty of evidence.
-	Proven float64
-	// Due counts the readings until the next fit.
-	Due int
+	bins   [gridSize]bin
+	fitted Table
+	// floor is the share that fails however low the load.
+	floor float64
+	// proven is the utilization up to which there is plenty of evidence.
+	proven float64
+	// due counts the readings until the next fit.
+	due int
 }
 
 func (c *curve) learn(utilization, requests, bad float64) {
 	place := position(utilization)
 	lower := min(int(place), gridSize-2)
-	expected := (c.Floor + c.Fitted.BadShare(utilization)) * requests
+	expected := (c.floor + c.fitted.BadShare(utilization)) * requests
 	if expected > 5 && bad < expected/10 {
 		// What was learned here and above is out of date, and would keep the fleet from ever finding out.
-		c.doubt(lower, 0.7)
+		c.discount(lower, 0.7)
 	}
 	if math.Abs(bad-expected) > 0.1*requests {
-		c.Due = 0
+		c.due = 0
 	}
 	for i, part := range [2]float64{float64(lower+1) - place, place - float64(lower)} {
-		evidence := &c.Bins[lower+i]
-		evidence.Readings += float32(part)
-		evidence.Requests += float32(part * requests)
-		evidence.Bad += float32(part * bad)
-		if evidence.Readings > binMemory {
-			evidence.scale(binMemory / evidence.Readings)
+		evidence := &c.bins[lower+i]
+		evidence.readings += float32(part)
+		evidence.requests += float32(part * requests)
+		evidence.bad += float32(part * bad)
+		if evidence.readings > binMemory {
+			evidence.scale(binMemory / evidence.readings)
 		}
 	}
-	c.Due--
+	c.due--
 }
 
-// doubt weakens the evidence from a bin upwards.
-func (c *curve) doubt(from int, kept float32) {
+// discount weakens the evidence from a bin upwards.
+func (c *curve) discount(from int, kept float32) {
 	for i := from; i < gridSize; i++ {
-		if c.Bins[i].scale(kept); c.Bins[i].Readings < 1e-3 {
-			c.Bins[i] = bin{}
+		c.bins[i].scale(kept)
+		if c.bins[i].readings < 1e-3 {
+			c.bins[i] = bin{}
 		}
 	}
-	c.Due = 0
+	c.due = 0
 }
 
 // forgetFailures drops the evidence of failures as large as a share that has proved not to come from load.
 func (c *curve) forgetFailures(share float64) {
-	for i, evidence := range c.Bins {
-		if float64(evidence.Bad) > share/2*float64(evidence.Requests) {
-			c.Bins[i] = bin{}
+	for i, evidence := range c.bins {
+		if float64(evidence.bad) > share/2*float64(evidence.requests) {
+			c.bins[i] = bin{}
 		}
 	}
-	c.Due = 0
+	c.due = 0
 }
 
 // halve moves the evidence to half the utilization, for when the unit has doubled.
 func (c *curve) halve() {
-	clear(c.Bins[copy(c.Bins[:], c.Bins[octaveBins:]):])
-	c.Due = 0
+	clear(c.bins[copy(c.bins[:], c.bins[octaveBins:]):])
+	c.due = 0
 }
 
-// fit recomputes Fitted. Unless trustPrior, nothing far past the evidence counts as safe.
+// fit recomputes fitted. Unless trustPrior, nothing far past the evidence counts as safe.
 func (c *curve) fit(assumed prior, trustPrior bool) {
-	c.doubt(0, fading)
-	c.Due = fitEvery
+	c.discount(0, fading)
+	c.due = fitEvery
 	unseen := unseenShare * assumed.budget
 	var logs, residuals, precisions [gridSize]float64
-	for i := range c.Bins {
+	for i := range c.bins {
 		logs[i] = math.Log(unseen + assumed.share(utilizationAt(i)))
-		if evidence := &c.Bins[i]; evidence.Requests > 0 {
-			requests, bad := float64(evidence.Requests), float64(evidence.Bad)
+		evidence := &c.bins[i]
+		if evidence.requests > 0 {
+			requests, bad := float64(evidence.requests), float64(evidence.bad)
 			residuals[i] = math.Log(unseen+bad/requests) - logs[i]
 			// The noise of the readings, then that of counting few requests.
-			precisions[i] = 1 / (0.5/float64(evidence.Readings) + 1/(bad+requests*assumed.budget/4))
+			precisions[i] = 1 / (0.5/float64(evidence.readings) + 1/(bad+requests*assumed.budget/4))
 		}
 	}
 	for i, residual := range gp.SmoothGrid(residuals[:], precisions[:], curveVariance, curveLength) {
 		logs[i] += residual
 		precisions[i] += 1 / curveVariance
 	}
-	makeRising(logs[:], precisions[:])
+	isotonicRegression(logs[:], precisions[:])
 	for i, logShare := range logs {
-		c.Fitted[i] = float32(min(max(math.Exp(logShare)-unseen, 0), 1))
+		c.fitted[i] = float32(min(max(math.Exp(logShare)-unseen, 0), 1))
 	}
 	c.bound(trustPrior)
 }
@@ -137,12 +139,13 @@ func (c *curve) fit(assumed prior, trustPrior bool) {
 // bound settles the curve beyond both ends of the evidence.
 func (c *curve) bound(trustPrior bool) {
 	lowest, highest, above := -1, -1, float32(0)
-	c.Proven, c.Floor = 0, 0
+	c.proven, c.floor = 0, 0
 	for i := gridSize - 1; i >= 0; i-- {
-		if above += c.Bins[i].Readings; above >= provenReadings && c.Proven == 0 {
-			c.Proven = utilizationAt(i)
+		above += c.bins[i].readings
+		if above >= provenReadings && c.proven == 0 {
+			c.proven = utilizationAt(i)
 		}
-		if c.Bins[i].Readings >= seenReadings {
+		if c.bins[i].readings >= seenReadings {
 			lowest, highest = i, max(highest, i)
 		}
 	}
@@ -151,23 +154,23 @@ func (c *curve) bound(trustPrior bool) {
 	}
 	// A share that stays level over a wide range does not come from load, so fewer requests a pod will
 	// not cure it. Overload is level too, so the larger the share, the wider the range must be.
-	share := float64(c.Fitted[lowest])
+	share := float64(c.fitted[lowest])
 	wide := utilizationAt(lowest) * (1.4 + 5*share*share)
-	if wide <= utilizationAt(highest) && c.Fitted.BadShare(wide) < 1.5*share {
-		c.Floor = share
-		for i, fitted := range c.Fitted {
-			c.Fitted[i] = max(0, fitted-float32(share))
+	if wide <= utilizationAt(highest) && c.fitted.BadShare(wide) < 1.5*share {
+		c.floor = share
+		for i, fitted := range c.fitted {
+			c.fitted[i] = max(0, fitted-float32(share))
 		}
 	}
 	if !trustPrior {
 		for i := int(position(reach*utilizationAt(highest))) + 1; i < gridSize; i++ {
-			c.Fitted[i] = 1
+			c.fitted[i] = 1
 		}
 	}
 }
 
-// makeRising replaces values by the nearest rising sequence, by pooling adjacent violators.
-func makeRising(values, weights []float64) {
+// isotonicRegression replaces values by the nearest rising sequence, by pooling adjacent violators.
+func isotonicRegression(values, weights []float64) {
 	type pool struct {
 		mean, weight float64
 		size         int

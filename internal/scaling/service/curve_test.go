@@ -41,7 +41,7 @@ func TestCurveLearnsShapesUnlikeItsPrior(t *testing.T) {
 		"gentle":  {func(u float64) float64 { return math.Pow(u, 6) }, 0.464},
 		"a cliff": {func(u float64) float64 { return 1 / (1 + math.Exp(-200*(u-0.5))) }, 0.477},
 	} {
-		fitted := &learnedCurve(test.truth, 0.3, 0.97).Fitted
+		fitted := &learnedCurve(test.truth, 0.3, 0.97).fitted
 		if got := fitted.Limit(0.01); math.Abs(got/test.limit-1) > 0.03 {
 			t.Errorf("%s: 1%% fail at %.3f; want %.3f", name, got, test.limit)
 		}
@@ -54,14 +54,14 @@ func TestCurveLearnsShapesUnlikeItsPrior(t *testing.T) {
 }
 
 func TestCurveIsOptimisticOnlyJustPastTheEvidence(t *testing.T) {
-	if got := learnedCurve(func(float64) float64 { return 0 }, 0.6, 0.7).Fitted.Limit(0.01); got <= 0.7 || got > 0.8 {
+	if got := learnedCurve(func(float64) float64 { return 0 }, 0.6, 0.7).fitted.Limit(0.01); got <= 0.7 || got > 0.8 {
 		t.Errorf("with no failures up to 0.7, it would go to %.3f", got)
 	}
 }
 
 func TestLevelFailuresAreAFloor(t *testing.T) {
 	learned := learnedCurve(func(u float64) float64 { return 0.02 + math.Exp(-30*(1-u)) }, 0.3, 0.95)
-	if math.Abs(learned.Floor-0.02) > 0.003 || learned.Fitted.BadShare(0.5) > 0.003 {
-		t.Errorf("the floor is %.4f, and load is blamed for %.4f", learned.Floor, learned.Fitted.BadShare(0.5))
+	if math.Abs(learned.floor-0.02) > 0.003 || learned.fitted.BadShare(0.5) > 0.003 {
+		t.Errorf("the floor is %.4f, and load is blamed for %.4f", learned.floor, learned.fitted.BadShare(0.5))
 	}
 }

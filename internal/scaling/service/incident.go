@@ -2,10 +2,10 @@ package service
 
 import "time"
 
-// Phase is where the enquiry into unexpected failures stands.
+// Phase is where the probe of unexpected failures stands.
 type Phase int
 
-// The phases.
+// The phases. They are stored by number, so their order is fixed.
 const (
 	// Calm means that failures are as the curve predicts.
 	Calm Phase = iota
@@ -34,48 +34,53 @@ const (
 
 // incident tells a loss of capacity, which pods cure, from a broken dependency, which they do not.
 type incident struct {
-	Phase Phase
-	// Run counts readings in a row that argue for leaving the phase.
-	Run int
-	// Extra is the share of pods added.
-	Extra float64
-	// Share is the failing share when this stage began.
-	Share float64
-	// Left is the time until the stage ends or the probe is repeated, and Retry the next such wait.
-	Left, Retry time.Duration
+	phase Phase
+	// streak counts readings in a row that argue for leaving the phase.
+	streak int
+	// extra is the share of pods added.
+	extra float64
+	// share is the failing share when this stage began.
+	share float64
+	// left is the time until the stage ends or the probe is repeated, and retry the next such wait.
+	left, retry time.Duration
 }
 
 // observe takes a reading's share of bad requests, and whether that was unexpected.
 func (i *incident) observe(unexpected bool, share float64, elapsed, startup time.Duration) {
-	failing := i.Phase == Probing || i.Phase == Independent
-	if i.Run++; unexpected == failing {
-		i.Run = 0
+	failing := i.failing()
+	i.streak++
+	if unexpected == failing {
+		i.streak = 0
 	}
-	i.Left -= elapsed
+	i.left -= elapsed
 	switch {
-	case !failing && i.Run >= onsetReadings:
-		i.Retry = firstRetry
+	case !failing && i.streak >= onsetReadings:
+		i.retry = firstRetry
 		i.probe(share, startup)
-	case i.Phase == Easing:
-		if i.Extra *= max(0, 1-0.7*elapsed.Seconds()/easeTime.Seconds()); i.Extra < 0.05 {
+	case i.phase == Easing:
+		i.extra *= max(0, 1-0.7*elapsed.Seconds()/easeTime.Seconds())
+		if i.extra < 0.05 {
 			*i = incident{}
 		}
-	case i.Phase == Probing && i.Run >= clearReadings:
-		i.Phase, i.Run = Easing, 0
-	case i.Phase == Independent && i.Run >= clearReadings:
+	case i.phase == Probing && i.streak >= clearReadings:
+		i.phase, i.streak = Easing, 0
+	case i.phase == Independent && i.streak >= clearReadings:
 		*i = incident{}
-	case i.Phase == Probing && i.Left <= 0 && unexpected:
-		if promising := share > overloadShare || share < 0.7*i.Share; promising && 1+i.Extra < mostBoost {
+	case i.phase == Probing && i.left <= 0 && unexpected:
+		promising := share > overloadShare || share < 0.7*i.share
+		if promising && 1+i.extra < mostBoost {
 			i.probe(share, startup)
 		} else {
-			i.Phase, i.Extra, i.Left, i.Retry = Independent, 0, i.Retry, min(2*i.Retry, lastRetry)
+			i.phase, i.extra, i.left, i.retry = Independent, 0, i.retry, min(2*i.retry, lastRetry)
 		}
-	case i.Phase == Independent && i.Left <= 0 && unexpected:
+	case i.phase == Independent && i.left <= 0 && unexpected:
 		i.probe(share, startup)
 	}
 }
 
 func (i *incident) probe(share float64, startup time.Duration) {
-	i.Phase, i.Run, i.Share, i.Left = Probing, 0, share, startup+settleTime
-	i.Extra = min((1+i.Extra)*probeStep, probeStep*mostBoost) - 1
+	i.phase, i.streak, i.share, i.left = Probing, 0, share, startup+settleTime
+	i.extra = min((1+i.extra)*probeStep, probeStep*mostBoost) - 1
 }
+
+func (i *incident) failing() bool { return i.phase == Probing || i.phase == Independent }

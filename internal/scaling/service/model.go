@@ -1,11 +1,10 @@
-// Package service learns how a service responds to load, and paces its error budget.
-// The models' fields are exported so that they can be saved.
+// Package service learns how a service responds to load, and charges its error budget.
 package service
 
 import (
-	"time"
-
 	"github.com/foresail-dev/foresail/internal/scaling/policy"
+	"github.com/foresail-dev/foresail/internal/scaling/reading"
+	"github.com/foresail-dev/foresail/internal/scaling/state"
 )
 
 // Goal is what a policy aims for.
@@ -16,32 +15,11 @@ type Goal struct {
 	Baseline float64
 }
 
-// Reading is an observation that has been checked. Utilizations are relative to a full pod.
-type Reading struct {
-	Elapsed, Startup time.Duration
-	// Unsettled is true while pods are warming up or being replaced, when they teach nothing about the service.
-	Unsettled bool
-
-	HasCPU bool
-	// Utilization is the mean CPU of the CPUPods pods that served when it was measured.
-	Utilization, CPUPods float64
-	// Ceiling is the utilization that a pod cannot exceed; +Inf if there is none.
-	Ceiling float64
-	// Saturated is true when the pods use all the CPU that they can.
-	Saturated bool
-	// FullCores is the CPU of a pod at utilization 1.
-	FullCores float64
-
-	HasRates bool
-	// Rate and Bad are the requests a second over the time that RatePods pods served, on average.
-	Rate, Bad, RatePods float64
-}
-
 // Estimate is what a model makes of a reading. Its fields are as in policy.Situation.
 type Estimate struct {
+	// Measured is false, and the rest zero, when the reading cannot tell the load.
+	Measured      bool
 	Load, PodLoad float64
-	// Saturated is true when Load is only a lower bound.
-	Saturated bool
 	// Idle is a pod's utilization with no load.
 	Idle float64
 	// CPUBound is true when CPU follows the load.
@@ -50,8 +28,11 @@ type Estimate struct {
 	LikelyPodLoad float64
 }
 
-// Service is how one fleet fared under the estimated load.
-type Service struct {
+// Pods is the number of pods that the load would take to utilization 1.
+func (e Estimate) Pods() float64 { return e.Load / e.PodLoad }
+
+// Fleet is how one fleet fared under the estimated load.
+type Fleet struct {
 	// Pods were ready, on average, when the load was measured.
 	Pods float64
 	// Real is true for the fleet that the reading came from.
@@ -65,8 +46,8 @@ type Service struct {
 }
 
 // priceOf is the price that was in force for a fleet.
-func (s Service) priceOf(price float64) float64 {
-	if !s.Priced {
+func (f Fleet) priceOf(price float64) float64 {
+	if !f.Priced {
 		return 0
 	}
 	return price
@@ -84,12 +65,17 @@ type Terms struct {
 // Model is what has been learned about one service.
 type Model interface {
 	Unit() policy.Unit
-	// Measure learns from a reading and estimates the load. It fails when the reading cannot tell.
-	Measure(Goal, *Reading) (Estimate, bool)
+	// Measure learns from a reading and estimates the load.
+	Measure(Goal, *reading.Reading) Estimate
 	// Charge follows a Measure that succeeded. It charges the policy's fleet to the
 	// budget, and returns the shares of bad requests of that fleet and of the baseline's.
-	Charge(goal Goal, reading *Reading, own, baseline Service) (ownShare, baselineShare float64)
+	Charge(goal Goal, r *reading.Reading, own, baseline Fleet) (ownShare, baselineShare float64)
 	Terms(Goal) Terms
-	// Transplant keeps only what holds for another service, or at another time.
-	Transplant()
+	// Forget keeps only what holds for another service, or at another time.
+	Forget()
+	// FailsWithoutLoad is true when more pods did not stop failures, or over this share fail at any load.
+	FailsWithoutLoad(share float64) bool
+	// Save writes the model's part of the stored state, and Restore is its inverse.
+	Save(*state.Memory)
+	Restore(*state.Memory)
 }

@@ -30,18 +30,19 @@ func utilizationAt(bin int) float64 {
 // Table is a response curve on the grid.
 type Table [gridSize]float32
 
-// BadShare implements policy.Curve.
+// BadShare implements policy.Curve, by linear interpolation.
 func (t *Table) BadShare(utilization float64) float64 {
 	place := position(utilization)
 	bin := min(int(place), gridSize-2)
 	return float64(t[bin]) + (place-float64(bin))*float64(t[bin+1]-t[bin])
 }
 
-// Limit is the highest utilization at which load makes at most this share of requests bad.
+// Limit is the highest utilization at which load makes at most this share of requests bad, found by bisection.
 func (t *Table) Limit(share float64) float64 {
 	low, high := 0, gridSize-1
 	for high-low > 1 {
-		if middle := (low + high) / 2; float64(t[middle]) <= share {
+		middle := (low + high) / 2
+		if float64(t[middle]) <= share {
 			low = middle
 		} else {
 			high = middle

@@ -1,4 +1,3 @@
-// Package state is the stored form of what a policy has learned: its shapes, their migrations, and the PolicyCheckpoint round them.
 package state
 
 import (
@@ -12,9 +11,6 @@ import (
 
 	"github.com/foresail-dev/foresail/api/v1alpha1"
 )
-
-// Format is the version that this release writes.
-const Format = 1
 
 // NameFor is the name of a policy's own checkpoint. The suffix leaves the policy's name free for a seed.
 func NameFor(policy string) string { return policy + "-state" }

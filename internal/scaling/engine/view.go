@@ -1,0 +1,57 @@
+package engine
+
+import (
+	"math"
+
+	"github.com/foresail-dev/foresail/internal/scaling/fleet"
+	"github.com/foresail-dev/foresail/internal/scaling/hpa"
+	"github.com/foresail-dev/foresail/internal/scaling/reading"
+	"github.com/foresail-dev/foresail/internal/scaling/service"
+)
+
+// fleetView is a fleet as its HPA sees it.
+type fleetView struct {
+	replicas, ready int
+	// cpu has no measured pods when there is no reading.
+	cpu hpa.CPU
+}
+
+// onCPU is what a CPU metric proposes. Without a reading, it holds the count.
+func (v fleetView) onCPU(rules *hpa.Rules, target float64) int {
+	if v.cpu.Measured == 0 {
+		return v.replicas
+	}
+	return rules.OnCPU(v.cpu, target)
+}
+
+// realView is the workload, as if it were set to this count.
+func realView(r *reading.Reading, replicas int) fleetView {
+	view := fleetView{replicas: replicas, ready: min(r.Ready, replicas)}
+	if r.CPU == reading.Missing {
+		return view
+	}
+	utilization := r.Utilization
+	if r.Rollout && r.Reporting > replicas {
+		// Without the surge pods, the rest would be busier.
+		utilization *= float64(r.Reporting) / float64(replicas)
+	}
+	view.cpu = hpa.CPUOf(replicas, view.ready, r.Reporting, r.ShareOfRequest(utilization))
+	return view
+}
+
+// simulatedView advances a simulated fleet and spreads the real one's CPU over it.
+func simulatedView(simulated *fleet.Replay, r *reading.Reading, estimate service.Estimate) fleetView {
+	simulated.Arrive(r.Now)
+	view := fleetView{replicas: simulated.Replicas(), ready: simulated.Ready}
+	if r.CPU == reading.Missing {
+		return view
+	}
+	idle := min(estimate.Idle, r.Utilization)
+	work := (r.Utilization - idle) * r.CPUPods
+	if estimate.Measured && estimate.CPUBound && r.Saturated {
+		work = max(work, estimate.Pods()*(1-idle))
+	}
+	served := simulated.MeanReady(r.Now.Add(-r.CPUAge), reading.CPUWindow)
+	view.cpu = hpa.CPUOf(view.replicas, view.ready, int(math.Round(served)), r.ShareOfRequest(min(idle+work/served, r.Ceiling)))
+	return view
+}

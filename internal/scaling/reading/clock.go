@@ -1,0 +1,42 @@
+package reading
+
+import (
+	"time"
+
+	"github.com/foresail-dev/foresail/internal/scaling/policy"
+)
+
+// longestStep is the longest time between observations that is not a gap in the record.
+const longestStep = 330 * time.Second
+
+// clock turns observations' times into a monotonic time. Both numbers are in Unix milliseconds.
+type clock struct {
+	started     bool
+	now, offset int64
+}
+
+// Tick is how time moved between two observations.
+type Tick struct {
+	// Now never goes back. Wall is the observation's own time, which may.
+	Now, Wall time.Time
+	// Step is the time that the observation stands for.
+	Step time.Duration
+	// Gap is true at the start, after a gap in the record, and when the clock has stepped back.
+	Gap bool
+}
+
+func (c *clock) advance(wall time.Time) Tick {
+	step := wall.UnixMilli() + c.offset - c.now
+	tick := Tick{Wall: wall, Step: policy.Interval, Gap: true}
+	switch {
+	case !c.started || step > longestStep.Milliseconds():
+	case step < 0:
+		// Real time went on, so the learned periods stay in phase if the step is undone.
+		c.offset += policy.Interval.Milliseconds() - step
+	default:
+		tick.Step, tick.Gap = time.Duration(step)*time.Millisecond, false
+	}
+	c.started, c.now = true, wall.UnixMilli()+c.offset
+	tick.Now = time.UnixMilli(c.now).UTC()
+	return tick
+}

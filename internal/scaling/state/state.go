@@ -1,0 +1,84 @@
+// Package state is the stored form of what a policy has learned: its shapes, their migrations, and the PolicyCheckpoint round them.
+//
+// To change a shape, freeze the types that differ in a package for the new format, point the aliases
+// below at them, raise Format, and give Decode a case for it. Older cases then migrate what they read.
+package state
+
+import (
+	"bytes"
+	"compress/flate"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/foresail-dev/foresail/internal/scaling/state/format1"
+)
+
+// Format is the version that this release writes.
+const Format = 1
+
+// largestState bounds what a saved state may inflate to, at many times any real one.
+const largestState = 4 << 20
+
+//nolint:revive // The shapes of the current format, which live types save to and restore from. Each is described where it is frozen.
+type (
+	Engine     = format1.Engine
+	Memory     = format1.Memory
+	Clock      = format1.Clock
+	Signals    = format1.Signals
+	Objective  = format1.Objective
+	Cost       = format1.Cost
+	Curve      = format1.Curve
+	Bin        = format1.Bin
+	Incident   = format1.Incident
+	Pacer      = format1.Pacer
+	Reading    = format1.Reading
+	CPUOnly    = format1.CPUOnly
+	Idle       = format1.Idle
+	Comparison = format1.Comparison
+	Tally      = format1.Tally
+	Health     = format1.Health
+	Replay     = format1.Replay
+	Batch      = format1.Batch
+	Roster     = format1.Roster
+	Shift      = format1.Shift
+	HPA        = format1.HPA
+	Sample     = format1.Sample
+)
+
+// Encode marks state with the current format, and writes it as deflated gob.
+func Encode(saved *Engine) ([]byte, error) {
+	saved.Format = Format
+	var buffer bytes.Buffer
+	deflater, err := flate.NewWriter(&buffer, flate.DefaultCompression)
+	if err != nil {
+		return nil, err
+	}
+	if err := errors.Join(gob.NewEncoder(deflater).Encode(saved), deflater.Close()); err != nil {
+		return nil, err
+	}
+	return buffer.Bytes(), nil
+}
+
+// Decode reads state of any released format, and returns it in the current one.
+func Decode(data []byte) (*Engine, error) {
+	header, err := decodeAs[struct{ Format int }](data)
+	if err != nil {
+		return nil, err
+	}
+	switch header.Format {
+	case 1:
+		return decodeAs[format1.Engine](data)
+	default:
+		return nil, fmt.Errorf("the saved state has format %d, and this version reads up to %d", header.Format, Format)
+	}
+}
+
+func decodeAs[Shape any](data []byte) (*Shape, error) {
+	var saved Shape
+	if err := gob.NewDecoder(io.LimitReader(flate.NewReader(bytes.NewReader(data)), largestState)).Decode(&saved); err != nil {
+		return nil, fmt.Errorf("the saved state cannot be read: %w", err)
+	}
+	return &saved, nil
+}
