@@ -31,8 +31,8 @@ var (
 	lineInErrors = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
 )
 
-// pastingSlips are causes of a syntax error that the parser's message would not reveal.
-var pastingSlips = []struct {
+// commonMistakes are causes of a syntax error that the parser's message would not reveal.
+var commonMistakes = []struct {
 	pattern *regexp.Regexp
 	message string
 }{
@@ -42,18 +42,27 @@ var pastingSlips = []struct {
 }
 
 func parseDocuments(text string) ([]*document, error) {
-	documents, jsonErr := parseJSON(text)
-	if jsonErr == nil || errors.Is(jsonErr, errTooDeep) {
-		return documents, jsonErr
+	if !looksLikeJSON.MatchString(text) {
+		return parseYAML(text)
 	}
-	documents = splitYAML(text)
+	documents, jsonErr := parseJSON(text)
+	if jsonErr == nil {
+		return documents, nil
+	}
+	// YAML in flow style starts in the same way.
+	documents, err := parseYAML(text)
+	if err == nil || errors.Is(err, ErrTemplate) || errors.Is(err, errTooDeep) {
+		return documents, err
+	}
+	return nil, jsonErr
+}
+
+func parseYAML(text string) ([]*document, error) {
+	documents := splitYAML(text)
 	line := 0
 	for _, doc := range documents {
 		line += strings.Count(doc.opening, "\n")
-		if err := doc.parseYAML(line); err != nil {
-			if !errors.Is(err, ErrTemplate) && looksLikeJSON.MatchString(text) {
-				return nil, jsonErr
-			}
+		if err := doc.parse(line); err != nil {
 			return nil, err
 		}
 		line += strings.Count(doc.body, "\n") + strings.Count(doc.closing, "\n")
@@ -85,18 +94,24 @@ func splitYAML(text string) []*document {
 	return documents
 }
 
-// parseYAML parses a document that has linesBefore lines of the file above it.
-func (d *document) parseYAML(linesBefore int) error {
+// parse parses a document that has linesBefore lines of the file above it.
+func (d *document) parse(linesBefore int) error {
 	if !contentLine.MatchString(d.body) {
 		return nil
 	}
+	source := d.body
+	if d.isJSON {
+		source = jsonAsYAML(source)
+	}
 	var root yaml.Node
-	if err := yaml.Unmarshal([]byte(d.body), &root); err != nil {
+	if err := yaml.Unmarshal([]byte(source), &root); err != nil {
 		return d.syntaxError(err, linesBefore)
 	}
 	if len(root.Content) > 0 {
 		d.root = &root
-		walk(d.root, func(node *yaml.Node) { node.Line += linesBefore })
+		for node := range nodesIn(d.root) {
+			node.Line += linesBefore
+		}
 	}
 	return nil
 }
@@ -106,9 +121,9 @@ func (d *document) syntaxError(cause error, linesBefore int) error {
 	if at := helmAction.FindStringIndex(d.body); at != nil {
 		return fmt.Errorf("line %d: %w", lineAt(at[0]), ErrTemplate)
 	}
-	for _, slip := range pastingSlips {
-		if at := slip.pattern.FindStringIndex(d.body); at != nil {
-			return fmt.Errorf("line %d %s", lineAt(at[0]), slip.message)
+	for _, mistake := range commonMistakes {
+		if at := mistake.pattern.FindStringIndex(d.body); at != nil {
+			return fmt.Errorf("line %d %s", lineAt(at[0]), mistake.message)
 		}
 	}
 	if strings.Contains(cause.Error(), "exceeded max depth") {

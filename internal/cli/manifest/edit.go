@@ -20,23 +20,26 @@ func NewFile(name string, objects ...any) (*File, error) {
 		if err != nil {
 			return nil, err
 		}
-		if documents[i], err = defaultLayout.encode(node); err != nil {
+		documents[i], err = defaultLayout.encode(node)
+		if err != nil {
 			return nil, err
 		}
 	}
-	file := &File{Name: name, checked: true}
+	file := &File{Name: name, fromServer: true}
 	return file, file.parse([]byte(strings.Join(documents, "---\n")))
 }
 
 // Node is the object's mapping, for reading.
 func (o *Object) Node() *yaml.Node { return o.node }
 
-// Edit returns the object's mapping, for changing. Replace its scalars, as Set does, and never change one.
+// Edit returns the object's mapping, for changing.
 func (o *Object) Edit() *yaml.Node {
 	if doc := o.document; !doc.edited {
 		doc.layout = layoutOf(doc.root)
-		// If the encoder fails here it fails again in Text, which reports it.
-		doc.unedited, _ = doc.layout.encode(doc.root)
+		if !doc.isJSON && !doc.isLong() {
+			// If the encoder fails here it fails again in Text, which reports it.
+			doc.unedited, _ = doc.layout.encode(doc.root)
+		}
 		doc.edited = true
 	}
 	return o.node
@@ -53,8 +56,9 @@ func (o *Object) InsertAfter(node *yaml.Node) (*Object, error) {
 			return nil, err
 		}
 	}
-	if added.list = o.list; o.list != nil {
-		o.document.untype(o)
+	added.list = o.list
+	if o.list != nil {
+		o.document.makeGenericList(o)
 		o.list.Content = slices.Insert(o.list.Content, slices.Index(o.list.Content, o.node)+1, node)
 	} else {
 		root := &yaml.Node{Kind: yaml.DocumentNode, Content: []*yaml.Node{node}}
@@ -75,8 +79,8 @@ func (o *Object) wrapInList() error {
 	return nil
 }
 
-// untype turns a list of one kind, as the API server returns it, into a List that can hold any.
-func (d *document) untype(member *Object) {
+// makeGenericList turns a list of one kind, as the API server returns it, into a List that can hold any.
+func (d *document) makeGenericList(member *Object) {
 	list := d.root.Content[0]
 	if kind := Get(list, "kind"); kind == nil || kind.Value == "List" {
 		return
@@ -89,12 +93,6 @@ func (d *document) untype(member *Object) {
 			Set(object.node, "kind", String(object.Kind))
 		}
 	}
-}
-
-// String is a node that holds text.
-func String(text string) *yaml.Node {
-	node, _ := NodeOf(text) // a string always encodes
-	return node
 }
 
 // Remove takes the object out of its file.
@@ -116,6 +114,9 @@ func (o *Object) Remove() {
 
 // Text is the file as it now stands, in UTF-8 with its own line endings. Lines that no edit touched are as they were.
 func (f *File) Text() (string, error) {
+	if f.undecodable != nil {
+		return "", f.undecodable
+	}
 	var text strings.Builder
 	for _, doc := range f.documents {
 		body, err := doc.text()
@@ -127,17 +128,13 @@ func (f *File) Text() (string, error) {
 		}
 		text.WriteString(doc.opening + body + doc.closing)
 	}
-	return strings.ReplaceAll(text.String(), "\n", f.form.newline), nil
+	if f.crlf {
+		return strings.ReplaceAll(text.String(), "\n", "\r\n"), nil
+	}
+	return text.String(), nil
 }
 
-// Bytes is Text in the encoding that the file was read in.
-func (f *File) Bytes() ([]byte, error) {
-	text, err := f.Text()
-	if err != nil {
-		return nil, err
-	}
-	return f.form.encode(text)
-}
+func (d *document) isLong() bool { return countValues(d.body) > maxMergedValues }
 
 func (d *document) text() (string, error) {
 	switch {
@@ -153,13 +150,19 @@ func (d *document) text() (string, error) {
 		err := json.Indent(&indented, compact, "", indent[1])
 		return indented.String(), err
 	}
-	inlineLostAliases(d.root)
-	edited, err := d.layout.encode(d.root)
+	encode := d.layout.encode
+	if d.isLong() {
+		encode = d.layout.encodeByItem
+	}
+	edited, err := encode(d.root)
 	if err != nil {
 		return "", err
 	}
 	if strings.HasPrefix(d.body, "---") {
 		return "---\n" + edited, nil
+	}
+	if d.isLong() {
+		return edited, nil
 	}
 	if kept := keepFormatting(d.body, d.unedited, edited); sameContent(kept, edited) {
 		return kept, nil
@@ -167,18 +170,22 @@ func (d *document) text() (string, error) {
 	return edited, nil
 }
 
-// inlineLostAliases writes out each alias whose anchor an edit replaced.
-func inlineLostAliases(root *yaml.Node) {
-	seen := map[*yaml.Node]bool{}
-	walk(root, func(node *yaml.Node) {
-		if seen[node] = true; node.Kind == yaml.AliasNode && !seen[node.Alias] {
-			node.Kind, node.Tag, node.Style, node.Value, node.Alias = yaml.ScalarNode, node.Alias.Tag, node.Alias.Style, node.Alias.Value, nil
-		}
-	})
+// sameContent is true if two YAML documents differ only in how they are written.
+func sameContent(a, b string) bool {
+	first, second := contentOf(a), contentOf(b)
+	return first != nil && bytes.Equal(first, second)
 }
 
-func sameContent(a, b string) bool {
-	var first, second yaml.Node
-	return yaml.Unmarshal([]byte(a), &first) == nil && yaml.Unmarshal([]byte(b), &second) == nil &&
-		len(first.Content) == 1 && len(second.Content) == 1 && bytes.Equal(JSON(first.Content[0]), JSON(second.Content[0]))
+// contentOf is a YAML document as JSON; nil if it is not valid.
+func contentOf(text string) json.RawMessage {
+	var file File
+	if file.parse([]byte(text)) != nil {
+		return nil
+	}
+	for _, doc := range file.documents {
+		if doc.root != nil {
+			return JSON(doc.root.Content[0])
+		}
+	}
+	return nil
 }

@@ -1,5 +1,5 @@
 // Package manifest reads and edits Kubernetes manifests as people save them: YAML or JSON,
-// several documents or Lists, in any common encoding.
+// in several documents or in Lists.
 package manifest
 
 import (
@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 )
 
 // Limits on a file, well above real use.
@@ -17,7 +18,9 @@ const (
 	// MaxBytes holds `kubectl get` output for over 5,000 HPAs. It also bounds what aliases may expand to.
 	MaxBytes = 32 << 20
 	// MaxValues bounds the parser's memory, which follows the number of values. They are counted by line ends and commas.
-	MaxValues = 3_000_000
+	MaxValues = 1_000_000
+	// MaxHPAs bounds what adoption adds to a file in memory.
+	MaxHPAs = 10_000
 	// MaxDepth is over twice the nesting of the deepest CRD schemas.
 	MaxDepth = 100
 )
@@ -39,9 +42,11 @@ type File struct {
 	Objects []*Object
 
 	documents []*document
-	form      textForm
-	// checked is true for objects from the API server, which may know fields that this build does not.
-	checked bool
+	crlf      bool
+	// undecodable says why the file must not be written back; nil if all its bytes were decoded.
+	undecodable error
+	// fromServer is true for objects from the API server, which may know fields that this build does not.
+	fromServer bool
 	// aliasBytes is how much the aliases have been expanded so far.
 	aliasBytes int
 }
@@ -87,28 +92,36 @@ func Read(name string, source io.Reader) (*File, error) {
 }
 
 func (f *File) parse(data []byte) error {
-	text, form, err := decodeText(data)
+	text, err := f.decodeText(data)
 	if err != nil {
 		return err
 	}
-	if strings.Count(text, "\n")+strings.Count(text, ",") > MaxValues {
+	if countValues(text) > MaxValues {
 		return fmt.Errorf("more than the limit of %d lines and commas", MaxValues)
 	}
-	f.form = form
-	if f.documents, err = parseDocuments(text); err != nil {
+	f.documents, err = parseDocuments(text)
+	if err != nil {
 		return err
 	}
 	for _, doc := range f.documents {
 		if doc.root == nil {
 			continue
 		}
-		if err := f.expand(doc.root, 0); err != nil {
+		if err := f.checkExpansion(doc.root, 0, false); err != nil {
+			return err
+		}
+		if err := expandAliases(doc.root); err != nil {
 			return err
 		}
 		f.collect(Object{file: f, document: doc, node: doc.root.Content[0]})
 	}
+	if len(f.OfKind(KindHPA)) > MaxHPAs {
+		return fmt.Errorf("more than the limit of %d HPAs", MaxHPAs)
+	}
 	return nil
 }
+
+func countValues(text string) int { return strings.Count(text, "\n") + strings.Count(text, ",") }
 
 // collect adds an object, or the items of a List. found carries the type that a typed List gives its items.
 func (f *File) collect(found Object) {
@@ -117,14 +130,16 @@ func (f *File) collect(found Object) {
 	if found.node.Kind != yaml.SequenceNode {
 		found.identify()
 		itemKind, isList := strings.CutSuffix(found.Kind, "List")
-		if items = Get(found.node, "items"); !isList || items == nil || items.Kind != yaml.SequenceNode {
+		items = Get(found.node, "items")
+		if !isList || items == nil || items.Kind != yaml.SequenceNode {
 			f.Objects = append(f.Objects, &found)
 			return
 		}
 		item.APIVersion, item.Kind = found.APIVersion, itemKind
 	}
 	for _, node := range items.Content {
-		if item.node, item.list = node, items; node.Kind == yaml.MappingNode {
+		if node.Kind == yaml.MappingNode {
+			item.node, item.list = node, items
 			f.collect(item)
 		}
 	}
@@ -132,7 +147,7 @@ func (f *File) collect(found Object) {
 
 func (o *Object) identify() {
 	read := func(into *string, path ...string) {
-		if node := Get(o.node, path...); node != nil && node.Tag != nullTag {
+		if node := Get(o.node, path...); node != nil && node.Tag != kyaml.NodeTagNull {
 			*into = node.Value
 		}
 	}
@@ -146,14 +161,14 @@ func (o *Object) identify() {
 func (f *File) OfKind(kind string) []*Object {
 	var found []*Object
 	for _, object := range f.Objects {
-		if object.Kind == kind && !object.isNamesake() {
+		if object.Kind == kind && !object.isOfOtherGroup() {
 			found = append(found, object)
 		}
 	}
 	return found
 }
 
-func (o *Object) isNamesake() bool {
+func (o *Object) isOfOtherGroup() bool {
 	group, _, _ := strings.Cut(o.APIVersion, "/")
 	return o.Kind == KindPolicy && strings.Contains(group, ".") && !strings.Contains(group, "foresail")
 }

@@ -38,7 +38,7 @@ func (o *Object) HPA() (*autoscalingv2.HorizontalPodAutoscaler, error) {
 		return nil, err
 	}
 	autoscaler.APIVersion, autoscaler.Kind = V2, KindHPA
-	if err := validate(autoscaler); err != nil && !o.file.checked {
+	if err := validate(autoscaler); err != nil && !o.file.fromServer {
 		return nil, o.fail(err)
 	}
 	return autoscaler, nil

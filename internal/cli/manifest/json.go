@@ -5,105 +5,82 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 )
 
-var looksLikeJSON = regexp.MustCompile(`^\s*(\[\s*)?\{\s*"`)
-
-// jsonReader builds YAML nodes from JSON. The YAML parser refuses some JSON, such as surrogate pairs and streams.
-type jsonReader struct {
-	*json.Decoder
-	text string
-	// line is the number of the line that holds the byte at counted.
-	line, counted int
-}
-
-func newJSONReader(text string) *jsonReader {
-	reader := &jsonReader{Decoder: json.NewDecoder(strings.NewReader(text)), text: text, line: 1}
-	reader.UseNumber()
-	return reader
-}
+var (
+	looksLikeJSON = regexp.MustCompile(`^\s*(\[\s*)?\{\s*"`)
+	jsonString    = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+)
 
 // parseJSON reads one JSON value or several in a row.
 func parseJSON(text string) ([]*document, error) {
-	if !looksLikeJSON.MatchString(text) {
-		return nil, errors.New("not JSON")
-	}
-	reader := newJSONReader(text)
+	decoder := json.NewDecoder(strings.NewReader(text))
 	var documents []*document
-	for start := 0; strings.TrimSpace(text[start:]) != ""; start = int(reader.InputOffset()) {
-		node, err := reader.value(0)
-		if errors.Is(err, io.EOF) {
-			err = io.ErrUnexpectedEOF
+	start, line := 0, 0
+	for strings.TrimSpace(text[start:]) != "" {
+		var value json.RawMessage
+		if err := decoder.Decode(&value); err != nil {
+			offset := len(text)
+			if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+				offset = min(offset, int(syntax.Offset))
+			}
+			return nil, fmt.Errorf("line %d: not valid JSON: %w", 1+strings.Count(text[:offset], "\n"), err)
 		}
-		if err != nil {
-			return nil, fmt.Errorf("line %d: not valid JSON: %w", reader.currentLine(), err)
+		end := int(decoder.InputOffset())
+		doc := &document{opening: text[start : end-len(value)], body: text[end-len(value) : end], isJSON: true}
+		line += strings.Count(doc.opening, "\n")
+		if err := doc.parse(line); err != nil {
+			return nil, err
 		}
-		spaced := text[start:reader.InputOffset()]
-		body := strings.TrimSpace(spaced)
-		root := &yaml.Node{Kind: yaml.DocumentNode, Content: []*yaml.Node{node}}
-		documents = append(documents, &document{opening: strings.TrimSuffix(spaced, body), body: body, root: root, isJSON: true})
+		line += strings.Count(doc.body, "\n")
+		documents = append(documents, doc)
+		start = end
 	}
-	documents[len(documents)-1].closing = text[reader.InputOffset():]
+	documents[len(documents)-1].closing = text[start:]
 	return documents, nil
 }
 
-func (r *jsonReader) currentLine() int {
-	offset := int(r.InputOffset())
-	r.line += strings.Count(r.text[r.counted:offset], "\n")
-	r.counted = offset
-	return r.line
+// jsonAsYAML requotes the strings of valid JSON. YAML lacks some of its escapes, such as surrogate pairs, and has all of Go's.
+func jsonAsYAML(text string) string {
+	return jsonString.ReplaceAllStringFunc(text, func(quoted string) string {
+		var value string
+		_ = json.Unmarshal([]byte(quoted), &value) // the JSON is valid
+		return strconv.Quote(value)
+	})
 }
 
-func (r *jsonReader) value(depth int) (*yaml.Node, error) {
-	if depth > MaxDepth {
-		return nil, errTooDeep
-	}
-	token, err := r.Token()
-	if err != nil {
-		return nil, err
-	}
-	node := &yaml.Node{Kind: yaml.ScalarNode, Value: fmt.Sprint(token), Line: r.currentLine()}
-	switch token := token.(type) {
-	case nil:
-		node.Tag, node.Value = nullTag, "null"
-	case string:
-		// Kubernetes reads YAML 1.1, where a bare "no" or "on" is not a string.
-		if node.Tag = stringTag; len(token) <= len("false") && kyaml.IsValueNonString(token) {
-			node.Style = yaml.DoubleQuotedStyle
-		}
-	case json.Delim:
-		node.Kind, node.Value = yaml.MappingNode, ""
-		if token == '[' {
-			node.Kind = yaml.SequenceNode
-		}
-		for r.More() {
-			child, err := r.value(depth + 1)
-			if err != nil {
-				return nil, err
-			}
-			node.Content = append(node.Content, child)
-		}
-		_, err = r.Token()
-	}
-	return node, err
-}
-
-// NodeOf turns a value into a node by way of its JSON encoding, which keeps the order of its fields.
+// NodeOf turns a value into a node in block style, by way of its JSON encoding, which keeps the order of its fields.
 func NodeOf(value any) (*yaml.Node, error) {
 	encoded, err := json.Marshal(value)
 	if err != nil {
 		return nil, err
 	}
-	return newJSONReader(string(encoded)).value(0)
+	parsed, err := kyaml.Parse(jsonAsYAML(string(encoded)))
+	if err != nil {
+		return nil, err
+	}
+	for node := range nodesIn(parsed.YNode()) {
+		// Kubernetes reads YAML 1.1, where a bare "no" or "on" is not a string.
+		if len(node.Value) > len("false") || !kyaml.IsYaml1_1NonString(node) {
+			node.Style = 0
+		}
+	}
+	return parsed.YNode(), nil
 }
 
-// JSON encodes a node, with its keys in their order. A nil node gives nil.
+// String is a node that holds text.
+func String(text string) *yaml.Node {
+	node, _ := NodeOf(text) // a string always encodes
+	return node
+}
+
+// JSON encodes a node, with its keys in their order, where kyaml would sort them. A nil node gives nil.
 func JSON(node *yaml.Node) json.RawMessage {
 	if node == nil {
 		return nil
@@ -114,14 +91,14 @@ func JSON(node *yaml.Node) json.RawMessage {
 }
 
 func writeJSON(out *bytes.Buffer, node *yaml.Node) {
-	switch node = resolve(node); node.Kind {
+	switch node.Kind {
 	case yaml.MappingNode:
 		out.WriteByte('{')
 		for i := 0; i < len(node.Content); i += 2 {
 			if i > 0 {
 				out.WriteByte(',')
 			}
-			writeJSONString(out, resolve(node.Content[i]).Value)
+			writeJSONString(out, node.Content[i].Value)
 			out.WriteByte(':')
 			writeJSON(out, node.Content[i+1])
 		}
@@ -141,7 +118,7 @@ func writeJSON(out *bytes.Buffer, node *yaml.Node) {
 }
 
 func writeJSONScalar(out *bytes.Buffer, node *yaml.Node) {
-	if tag := node.ShortTag(); tag != stringTag && tag != "!!timestamp" {
+	if tag := node.ShortTag(); tag != kyaml.NodeTagString && tag != "!!timestamp" {
 		var value any
 		if node.Decode(&value) == nil {
 			if encoded, err := json.Marshal(value); err == nil {

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -9,8 +10,8 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// maxAlignedLines bounds keepFormatting, whose matching is quadratic. Only generated Lists are longer.
-const maxAlignedLines = 5000
+// maxMergedValues bounds keepFormatting, whose matching is quadratic. Only generated Lists have more lines and commas.
+const maxMergedValues = 8000
 
 // strayComma is what the encoder leaves in a one-line collection that has a comment below it.
 var strayComma = regexp.MustCompile(`,([}\]]\n\s*#)`)
@@ -27,14 +28,14 @@ var defaultLayout = layout{indent: 2, compact: true}
 // layoutOf goes by a document's first nested mapping and its first list.
 func layoutOf(root *yaml.Node) layout {
 	offsets := map[yaml.Kind]int{}
-	walk(root, func(node *yaml.Node) {
+	for node := range nodesIn(root) {
 		for i := 0; node.Kind == yaml.MappingNode && i < len(node.Content); i += 2 {
 			key, value := node.Content[i], node.Content[i+1]
 			if _, seen := offsets[value.Kind]; !seen && value.Style == 0 && value.Line > key.Line {
 				offsets[value.Kind] = value.Column - key.Column
 			}
 		}
-	})
+	}
 	found := defaultLayout
 	if indent := offsets[yaml.MappingNode]; indent > 2 {
 		found.indent = indent
@@ -60,16 +61,49 @@ func (l layout) encode(node *yaml.Node) (string, error) {
 	return text.String(), err
 }
 
-// keepFormatting makes the change from unedited to edited in original. The encoder wrote those two, and it drops
-// blank lines and spacing, which would fill a commit with noise.
+// encodeByItem is encode for a long List. The encoder holds all that it has written, at about 100 times its size,
+// so each item gets an encoder of its own.
+func (l layout) encodeByItem(root *yaml.Node) (string, error) {
+	const placeholder = "foresail-items-go-here"
+	top := root.Content[0]
+	list := cmp.Or(Get(top, "items"), top)
+	if list.Kind != yaml.SequenceNode || len(list.Content) == 0 {
+		return l.encode(root)
+	}
+	items := list.Content
+	top.Style, list.Style = 0, 0
+	list.Content = []*yaml.Node{String(placeholder)}
+	frame, err := l.encode(root)
+	list.Content = items
+	if err != nil {
+		return "", err
+	}
+	head, tail, _ := strings.Cut(frame, "- "+placeholder+"\n")
+	margin := head[strings.LastIndex(head, "\n")+1:]
+	var text strings.Builder
+	text.WriteString(strings.TrimSuffix(head, margin))
+	for item := range slices.Chunk(items, 1) {
+		encoded, err := l.encode(&yaml.Node{Kind: yaml.SequenceNode, Content: item})
+		if err != nil {
+			return "", err
+		}
+		for line := range strings.Lines(encoded) {
+			if line != "\n" {
+				text.WriteString(margin)
+			}
+			text.WriteString(line)
+		}
+	}
+	return text.String() + tail, nil
+}
+
+// keepFormatting is a three-way merge: it makes the change from unedited to edited in original. The encoder wrote
+// those two, and it drops blank lines and spacing, which would fill a commit with noise.
 func keepFormatting(original, unedited, edited string) string {
 	authored, before, after := linesOf(original), linesOf(unedited), linesOf(edited)
-	if len(authored) > maxAlignedLines {
-		return edited
-	}
 	// spelling[i] is how the author wrote before[i], and gap[i] the blank lines above it.
 	spelling, gap := slices.Clone(before), make([]string, len(before)+1)
-	for _, op := range align(squeezed(before), squeezed(authored)) {
+	for _, op := range align(withoutSpaces(before), withoutSpaces(authored)) {
 		theirs := authored[op.J1:op.J2]
 		switch {
 		case op.Tag == 'e':
@@ -130,7 +164,7 @@ func shiftFor(lines []mergedLine, at int) int {
 		if line.isContent() && line.depth() == depth {
 			return line.shift()
 		}
-		if line.depth() < depth && !isRemark(line.encoded) {
+		if line.depth() < depth && !isBlankOrComment(line.encoded) {
 			break
 		}
 	}
@@ -149,9 +183,9 @@ func (l mergedLine) depth() int {
 func (l mergedLine) shift() int { return indentOf(l.text) - indentOf(l.encoded) }
 
 // isContent is true of a line whose place is settled, and matters to the parser.
-func (l mergedLine) isContent() bool { return !isRemark(l.text) }
+func (l mergedLine) isContent() bool { return !isBlankOrComment(l.text) }
 
-func isRemark(line string) bool {
+func isBlankOrComment(line string) bool {
 	line = strings.TrimSpace(line)
 	return line == "" || line[0] == '#'
 }
@@ -170,7 +204,7 @@ func linesOf(text string) []string {
 	return lines
 }
 
-func squeezed(lines []string) []string {
+func withoutSpaces(lines []string) []string {
 	bare := make([]string, len(lines))
 	for i, line := range lines {
 		bare[i] = strings.Join(strings.Fields(line), "")

@@ -1,0 +1,70 @@
+package manifest_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/foresail-dev/foresail/internal/cli/manifest"
+)
+
+// withMaxReplicas reads text, and sets maxReplicas to 41 in its first object.
+func withMaxReplicas(text string) *manifest.File {
+	file := must(manifest.Read("web.yaml", strings.NewReader(text)))
+	manifest.Set(manifest.Get(file.Objects[0].Edit(), "spec"), "maxReplicas", must(manifest.NodeOf(41)))
+	return file
+}
+
+func TestUndecodableBytesAreNeverWrittenBack(t *testing.T) {
+	latin1 := strings.Replace(cleanFile(), "é", "\xe9", 1)
+	utf16 := must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(cleanFile()))
+	for name, text := range map[string]string{
+		"Latin-1":        latin1,
+		"after a BOM":    "\ufeff" + latin1,
+		"lone surrogate": strings.Replace(utf16, "\xe9\x00", "\x00\xd8", 1),
+	} {
+		path := filepath.Join(t.TempDir(), "web.yaml")
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		err := withMaxReplicas(text).Overwrite(path)
+		if err == nil || !strings.Contains(err.Error(), "line 17 is not valid UTF-8") || string(must(os.ReadFile(path))) != text {
+			t.Errorf("%s: got error %v, or the file changed", name, err)
+		}
+	}
+}
+
+func TestAnEditChangesOnlyItsOwnLine(t *testing.T) {
+	const item = "- kind: HorizontalPodAutoscaler\n  spec:\n    maxReplicas: 40 # peak\n    note: |\n      one\n\n      two\n"
+	long := strings.Repeat(item, 1500)
+	indented := strings.ReplaceAll(strings.TrimSuffix(strings.ReplaceAll("  "+long, "\n", "\n  "), "  "), "\n  \n", "\n\n")
+	for name, text := range map[string]string{
+		"a real U+FFFD":      strings.Replace(cleanFile(), "é", "\ufffd", 1),
+		"anchors":            strings.NewReplacer("  name: web\n", "  name: &app web\n", "name: web}", "name: *app}").Replace(cleanFile()),
+		"long List":          "apiVersion: v1\nitems:\n" + long + "kind: List\n",
+		"long indented List": "kind: List\nitems:\n" + indented,
+		"long bare list":     long,
+	} {
+		if got := must(withMaxReplicas(text).Text()); got != strings.Replace(text, "40", "41", 1) {
+			t.Errorf("%s: got\n%.600s", name, got)
+		}
+	}
+}
+
+func TestJSONStringsSurviveAnEdit(t *testing.T) {
+	const form = `{"spec":{"maxReplicas":%d},"notes":["\ud83d\ude00","a\/b","\\ud83d","\"","\u0000\u007f\u0085\u2028 \n","no","1e3",""]}`
+	var want, got any
+	edited := must(withMaxReplicas(fmt.Sprintf(form, 40)).Text())
+	if err := json.Unmarshal(fmt.Appendf(nil, form, 41), &want); err != nil {
+		t.Fatal(err)
+	}
+	if err := json.Unmarshal([]byte(edited), &got); err != nil || !cmp.Equal(want, got) {
+		t.Errorf("got error %v for %s", err, edited)
+	}
+}
