@@ -63,7 +63,8 @@ func (s *hpaSource) edit(cmd *cobra.Command, change func(*manifest.File) (*adopt
 	if err != nil || !s.inPlace || result.Manifest == "" {
 		return result, err
 	}
-	if result.Manifest = ""; result.Count(adopt.Unchanged) == len(result.HPAs) {
+	result.Manifest = ""
+	if result.Count(adopt.Unchanged) == len(result.HPAs) {
 		return result, nil
 	}
 	return result, file.Overwrite(s.path)

@@ -109,7 +109,7 @@ func (c *Cluster) Apply(ctx context.Context, targets []Target, options Options) 
 		err := retry.RetryOnConflict(conflictRetries, func() error {
 			planned, err := c.plan(ctx, target, options)
 			if err == nil {
-				err = c.carryOut(ctx, planned)
+				err = c.applyPlan(ctx, planned)
 				change, applied = planned.Change, applied || planned.Applied
 			}
 			return err
@@ -119,7 +119,7 @@ func (c *Cluster) Apply(ctx context.Context, targets []Target, options Options) 
 	})
 }
 
-func (c *Cluster) carryOut(ctx context.Context, planned *plan) error {
+func (c *Cluster) applyPlan(ctx context.Context, planned *plan) error {
 	if planned.Outcome == LeftToOwner {
 		return nil
 	}
@@ -138,7 +138,8 @@ func (c *Cluster) carryOut(ctx context.Context, planned *plan) error {
 			return planned.fail(err)
 		}
 	}
-	if planned.Applied, err = c.writePolicy(ctx, policy, planned.storedPolicy(policy.Name)); err != nil {
+	planned.Applied, err = c.writePolicy(ctx, policy, planned.storedPolicy(policy.Name))
+	if err != nil {
 		return planned.fail(err)
 	}
 	if !editsHPA {
@@ -154,7 +155,8 @@ func (c *Cluster) carryOut(ctx context.Context, planned *plan) error {
 	if err := c.write(ctx, planned.live); err != nil {
 		return planned.fail(err)
 	}
-	if planned.Applied = true; planned.Owner == nil && planned.live.stored.GetAnnotations()[corev1.LastAppliedConfigAnnotation] != "" {
+	planned.Applied = true
+	if planned.Owner == nil && planned.live.stored.GetAnnotations()[corev1.LastAppliedConfigAnnotation] != "" {
 		planned.note("AppliedFromFile", "it came from kubectl apply; run `foresail adopt -f FILE --in-place` on its file too, or the next apply takes the metric away")
 	}
 	return nil
@@ -207,7 +209,8 @@ func (c *Cluster) eachTarget(ctx context.Context, targets []Target, work func(Ta
 			change = Change{Namespace: target.Namespace, Name: target.Name, Outcome: Failed, Applied: change.Applied}
 			change.note("Error", "%s", strings.TrimPrefix(err.Error(), change.subject()+": "))
 		}
-		if result.HPAs = append(result.HPAs, change); c.Progress != nil {
+		result.HPAs = append(result.HPAs, change)
+		if c.Progress != nil {
 			c.Progress(len(result.HPAs), len(targets))
 		}
 	}

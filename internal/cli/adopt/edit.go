@@ -38,7 +38,8 @@ func takeOver(autoscaler *yaml.Node, original *autoscalingv2.HorizontalPodAutosc
 		setTarget(metrics.Content[max(0, cpuIndex(original.Metrics))], nodeOf(saved.Guard))
 	}
 	metrics.Content = slices.Insert(metrics.Content, 0, nodeOf(policyMetric(saved.Policy, saved.Relay)))
-	if saved.ZeroedWindow = zeroesWindow(original); saved.ZeroedWindow {
+	saved.ZeroedWindow = zeroesWindow(original)
+	if saved.ZeroedWindow {
 		manifest.Set(manifest.Ensure(spec, "behavior", "scaleDown"), windowKey, nodeOf(0))
 	}
 	saved.writeTo(autoscaler)

@@ -27,7 +27,8 @@ func File(file *manifest.File, name string, options Options) (*Result, error) {
 		if err := work.run(); err != nil {
 			return nil, fmt.Errorf("%s: %w", file.Name, err)
 		}
-		result.HPAs, policies = append(result.HPAs, work.Change), append(policies, work.policy)
+		result.HPAs = append(result.HPAs, work.Change)
+		policies = append(policies, work.policy)
 	}
 	if options.Shadow {
 		result.Manifest, err = textOf(policies...)
@@ -89,7 +90,8 @@ func entriesOf(file *manifest.File, name string) ([]manifest.Entry, error) {
 	if err != nil || name == "" {
 		return entries, err
 	}
-	if entries = slices.DeleteFunc(entries, func(entry manifest.Entry) bool { return entry.HPA.Name != name }); len(entries) == 0 {
+	entries = slices.DeleteFunc(entries, func(entry manifest.Entry) bool { return entry.HPA.Name != name })
+	if len(entries) == 0 {
 		return nil, fmt.Errorf("%s holds no HPA named %q", file.Name, name)
 	}
 	return entries, nil

@@ -26,9 +26,9 @@ type Cluster struct {
 	Force bool
 	// Timeout is how long to wait for a policy to serve a value.
 	Timeout time.Duration
-	// Waiting hears why there is no value yet, each time that the cause changes. It may be nil.
+	// Waiting is called with why there is no value yet, each time that the cause changes. It may be nil.
 	Waiting func(cause string)
-	// Progress hears how many HPAs are done. It may be nil.
+	// Progress is called with how many HPAs are done. It may be nil.
 	Progress func(done, total int)
 }
 
@@ -55,7 +55,8 @@ func (c *Cluster) load(ctx context.Context, key client.ObjectKey, policies []v1a
 		}
 	}
 	var err error
-	if live.file, err = manifest.NewFile("namespace "+key.Namespace, objects...); err != nil {
+	live.file, err = manifest.NewFile("namespace "+key.Namespace, objects...)
+	if err != nil {
 		return nil, err
 	}
 	entries, err := live.file.Entries()
@@ -86,7 +87,8 @@ func (c *Cluster) mayWrite(live *liveHPA, change *Change) (bool, error) {
 		return true, nil
 	}
 	var err error
-	if change.Commit, err = live.commit(change); err != nil {
+	change.Commit, err = live.commit(change)
+	if err != nil {
 		return false, err
 	}
 	if c.Force {

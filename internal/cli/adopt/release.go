@@ -9,8 +9,9 @@ func (c *Change) release(entry manifest.Entry, force bool) (*record, error) {
 	if err != nil {
 		return nil, c.fail(err)
 	}
-	var live bool
-	if c.Policy, live = policyReadBy(entry, saved); !live && saved == nil {
+	name, live := policyReadBy(entry, saved)
+	c.Policy = name
+	if !live && saved == nil {
 		c.note("NotAdopted", "it is not adopted")
 		return nil, nil
 	}

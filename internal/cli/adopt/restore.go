@@ -73,7 +73,8 @@ func (c *Cluster) releaseOne(ctx context.Context, target Target, policies []v1al
 	if err := c.write(ctx, live); err != nil {
 		return change.fail(err)
 	}
-	if change.Applied = true; live.entry.Policy != nil {
+	change.Applied = true
+	if live.entry.Policy != nil {
 		change.notePolicyStays()
 	}
 	return nil

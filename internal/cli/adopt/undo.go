@@ -59,7 +59,8 @@ func restoreMetrics(spec *yaml.Node, current, original *autoscalingv2.Horizontal
 	kept := slices.Clone(current.Metrics)
 	for i, metric := range slices.Backward(current.Metrics) {
 		if saved.isOurs(metric) {
-			list.Content, kept = slices.Delete(list.Content, i, i+1), slices.Delete(kept, i, i+1)
+			list.Content = slices.Delete(list.Content, i, i+1)
+			kept = slices.Delete(kept, i, i+1)
 		}
 	}
 	old, hadCPU := hpa.CPUTargetOf(original)

@@ -17,7 +17,7 @@ import (
 	"github.com/foresail-dev/foresail/internal/cli/cluster"
 )
 
-// Control is an operator's order to a policy. It is an annotation that no manifest holds, so a sync from Git leaves it alone.
+// Control is a pause, resume or reset of a policy. It is an annotation that no manifest holds, so a sync from Git leaves it alone.
 type Control struct {
 	// An empty value removes the annotation.
 	annotation, value string
@@ -57,7 +57,7 @@ type ControlledPolicy struct {
 	Error   string `json:"error,omitempty"`
 }
 
-// Apply gives the order to each policy. One that fails does not stop the rest. progress hears how many are done.
+// Apply annotates each policy. One that fails does not stop the rest. progress is called with how many are done.
 func (c Control) Apply(ctx context.Context, kube *cluster.Client, policies []v1alpha1.ScalingPolicy, progress func(done, total int)) *Controlled {
 	result := &Controlled{Policies: []ControlledPolicy{}}
 	for i := range policies {

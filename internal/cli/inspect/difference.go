@@ -3,6 +3,7 @@ package inspect
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
@@ -42,8 +43,8 @@ func because(kind CauseKind, format string, args ...any) Cause {
 	return Cause{kind, fmt.Sprintf(format, args...)}
 }
 
-// gap is an HPA whose count is not the value that it is served.
-type gap struct {
+// mismatch is an HPA whose count is not the value that it is served.
+type mismatch struct {
 	*autoscalingv2.HorizontalPodAutoscaler
 	rules hpa.Rules
 	// ours is the metric that carries value.
@@ -67,8 +68,8 @@ func Differences(autoscaler *autoscalingv2.HorizontalPodAutoscaler, policy *v1al
 	case *value == countOf(autoscaler):
 		return []Cause{}
 	}
-	found := gap{autoscaler, hpa.RulesOf(&autoscaler.Spec), ours, int(*value), int(countOf(autoscaler))}
-	causes := append(append(found.limits(), found.otherMetrics()...), found.damping()...)
+	found := mismatch{autoscaler, hpa.RulesOf(&autoscaler.Spec), ours, int(*value), int(countOf(autoscaler))}
+	causes := slices.Concat(found.limits(), found.otherMetrics(), found.stabilizationAndRateLimits())
 	if len(causes) == 0 && active.Status == corev1.ConditionFalse {
 		causes = append(causes, because(CauseInactive, "%s", active.Message))
 	}
@@ -86,32 +87,32 @@ func countOf(autoscaler *autoscalingv2.HorizontalPodAutoscaler) int32 {
 	return autoscaler.Status.DesiredReplicas
 }
 
-func (g *gap) limits() []Cause {
-	switch lowest, highest := g.rules.Band(g.count); {
-	case g.value > g.rules.Max && g.count == g.rules.Max:
-		return []Cause{because(CauseBounds, "%d is over its maxReplicas of %d", g.value, g.rules.Max)}
-	case g.value < g.rules.Min && g.count == g.rules.Min:
-		return []Cause{because(CauseBounds, "%d is under its minReplicas of %d", g.value, g.rules.Min)}
-	case lowest <= g.value && g.value <= highest:
-		return []Cause{because(CauseTolerance, "at %d pods the HPA ignores any value from %d to %d", g.count, lowest, highest)}
+func (m *mismatch) limits() []Cause {
+	switch lowest, highest := m.rules.Band(m.count); {
+	case m.value > m.rules.Max && m.count == m.rules.Max:
+		return []Cause{because(CauseBounds, "%d is over its maxReplicas of %d", m.value, m.rules.Max)}
+	case m.value < m.rules.Min && m.count == m.rules.Min:
+		return []Cause{because(CauseBounds, "%d is under its minReplicas of %d", m.value, m.rules.Min)}
+	case lowest <= m.value && m.value <= highest:
+		return []Cause{because(CauseTolerance, "at %d pods the HPA ignores any value from %d to %d", m.count, lowest, highest)}
 	}
 	return nil
 }
 
 // otherMetrics finds those that keep the count above the value: the HPA takes its largest proposal.
-func (g *gap) otherMetrics() (causes []Cause) {
-	if g.count < g.value || len(g.Status.CurrentMetrics) != len(g.Spec.Metrics) {
+func (m *mismatch) otherMetrics() (causes []Cause) {
+	if m.count < m.value || len(m.Status.CurrentMetrics) != len(m.Spec.Metrics) {
 		return nil
 	}
-	for i := range g.Spec.Metrics {
-		metric := &g.Spec.Metrics[i]
+	for i := range m.Spec.Metrics {
+		metric := &m.Spec.Metrics[i]
 		name := cluster.MetricName(metric)
-		reading, read := readingOf(manifest.TargetOf(metric), &g.Status.CurrentMetrics[i])
+		reading, read := readingOf(manifest.TargetOf(metric), &m.Status.CurrentMetrics[i])
 		_, isCPU := hpa.AsCPU(metric)
-		switch proposal := g.proposal(reading.ratio); {
+		switch proposal := m.proposal(reading.ratio); {
 		case !read:
 			causes = append(causes, because(CauseFailedMetric, "the HPA cannot read %s, and will not scale down until it can", name))
-		case metric.External == g.ours || proposal <= g.value:
+		case metric.External == m.ours || proposal <= m.value:
 		case isCPU:
 			causes = append(causes, because(CauseGuard, "%s is %s against a guard of %s, which asks for %d; the HPA takes its largest proposal",
 				name, reading.current, reading.target, proposal))
@@ -123,23 +124,23 @@ func (g *gap) otherMetrics() (causes []Cause) {
 	return causes
 }
 
-func (g *gap) proposal(ratio float64) int {
-	current := int(g.Status.CurrentReplicas)
-	if 1-g.rules.Down.Tolerance <= ratio && ratio <= 1+g.rules.Up.Tolerance {
+func (m *mismatch) proposal(ratio float64) int {
+	current := int(m.Status.CurrentReplicas)
+	if 1-m.rules.Down.Tolerance <= ratio && ratio <= 1+m.rules.Up.Tolerance {
 		return current
 	}
 	return int(math.Ceil(min(ratio*float64(current), math.MaxInt32)))
 }
 
-// damping goes by the controller's own conditions, since only it knows its recent proposals.
-func (g *gap) damping() (causes []Cause) {
-	switch conditionOf(g.HorizontalPodAutoscaler, autoscalingv2.AbleToScale).Reason {
+// stabilizationAndRateLimits goes by the controller's own conditions, since only it knows its recent proposals.
+func (m *mismatch) stabilizationAndRateLimits() (causes []Cause) {
+	switch conditionOf(m.HorizontalPodAutoscaler, autoscalingv2.AbleToScale).Reason {
 	case "ScaleDownStabilized":
-		causes = append(causes, because(CauseWindow, "its scale-down window holds the highest proposal of the last %.0fs", g.rules.Down.Window.Seconds()))
+		causes = append(causes, because(CauseWindow, "its scale-down window holds the highest proposal of the last %.0fs", m.rules.Down.Window.Seconds()))
 	case "ScaleUpStabilized":
-		causes = append(causes, because(CauseWindow, "its scale-up window holds the lowest proposal of the last %.0fs", g.rules.Up.Window.Seconds()))
+		causes = append(causes, because(CauseWindow, "its scale-up window holds the lowest proposal of the last %.0fs", m.rules.Up.Window.Seconds()))
 	}
-	switch conditionOf(g.HorizontalPodAutoscaler, autoscalingv2.ScalingLimited).Reason {
+	switch conditionOf(m.HorizontalPodAutoscaler, autoscalingv2.ScalingLimited).Reason {
 	case "ScaleDownLimit":
 		causes = append(causes, because(CauseRateLimit, "behavior.scaleDown limits how fast it removes pods"))
 	case "ScaleUpLimit":
@@ -168,14 +169,14 @@ func readingOf(target *autoscalingv2.MetricTarget, status *autoscalingv2.MetricS
 	switch {
 	case target == nil:
 	case target.AverageUtilization != nil && current.AverageUtilization != nil:
-		now, aim := *current.AverageUtilization, *target.AverageUtilization
-		return reading{fmt.Sprintf("%d%%", now), fmt.Sprintf("%d%%", aim), float64(now) / float64(aim)}, true
+		value, goal := *current.AverageUtilization, *target.AverageUtilization
+		return reading{fmt.Sprintf("%d%%", value), fmt.Sprintf("%d%%", goal), float64(value) / float64(goal)}, true
 	case target.AverageValue != nil && current.AverageValue != nil:
-		now, aim := current.AverageValue, target.AverageValue
-		return reading{now.String(), aim.String(), now.AsApproximateFloat64() / aim.AsApproximateFloat64()}, true
+		value, goal := current.AverageValue, target.AverageValue
+		return reading{value.String(), goal.String(), value.AsApproximateFloat64() / goal.AsApproximateFloat64()}, true
 	case target.Value != nil && current.Value != nil:
-		now, aim := current.Value, target.Value
-		return reading{now.String(), aim.String(), now.AsApproximateFloat64() / aim.AsApproximateFloat64()}, true
+		value, goal := current.Value, target.Value
+		return reading{value.String(), goal.String(), value.AsApproximateFloat64() / goal.AsApproximateFloat64()}, true
 	}
 	return reading{}, false
 }

@@ -36,94 +36,96 @@ type Doctor struct {
 	Now        time.Time
 }
 
-// examination is one run of a Doctor.
-type examination struct {
+// checker is one run of a Doctor.
+type checker struct {
 	*Doctor
 	Diagnosis
 	autoscalers []autoscalingv2.HorizontalPodAutoscaler
 	policies    []v1alpha1.ScalingPolicy
 	installed   bool
-	// provider is nil if Foresail serves the external metrics API.
-	provider error
+	// providerErr is nil if Foresail serves the external metrics API.
+	providerErr error
 }
 
-func (d *Doctor) begin(ctx context.Context, namespace string) (*examination, error) {
-	exam := &examination{Doctor: d}
+func (d *Doctor) newChecker(ctx context.Context, namespace string) (*checker, error) {
+	checks := &checker{Doctor: d}
 	var err error
-	if exam.autoscalers, err = d.Client.HPAs(ctx, namespace); err != nil {
+	checks.autoscalers, err = d.Client.HPAs(ctx, namespace)
+	if err != nil {
 		return nil, err
 	}
-	exam.policies, err = d.Client.Policies(ctx, namespace)
-	if exam.installed = !cluster.IsNotInstalled(err); exam.installed && err != nil {
+	checks.policies, err = d.Client.Policies(ctx, namespace)
+	checks.installed = !cluster.IsNotInstalled(err)
+	if checks.installed && err != nil {
 		return nil, err
 	}
-	exam.provider = d.Client.CheckProvider(ctx)
-	return exam, nil
+	checks.providerErr = d.Client.CheckProvider(ctx)
+	return checks, nil
 }
 
 // Examine checks the CRDs, the adapter, the APIService, metrics-server, Prometheus and each policy.
 func (d *Doctor) Examine(ctx context.Context) (*Diagnosis, error) {
-	exam, err := d.begin(ctx, d.Namespace)
+	checks, err := d.newChecker(ctx, d.Namespace)
 	if apierrors.IsForbidden(err) && d.Namespace == "" {
 		return nil, fmt.Errorf("%w; check one namespace with -n", err)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if exam.installed {
-		exam.add("CRDs", OK, "installed")
+	if checks.installed {
+		checks.add("CRDs", OK, "installed")
 	} else {
-		exam.add("CRDs", Fail, "%v", cluster.ErrNotInstalled)
+		checks.add("CRDs", Fail, "%v", cluster.ErrNotInstalled)
 	}
-	exam.checkAdapter(ctx)
-	exam.checkAPIService()
-	exam.checkMetricsServer(ctx)
-	exam.checkPrometheus(ctx)
-	for i := range exam.policies {
-		exam.checkPolicy(ctx, &exam.policies[i])
+	checks.checkAdapter(ctx)
+	checks.checkAPIService()
+	checks.checkMetricsServer(ctx)
+	checks.checkPrometheus(ctx)
+	for i := range checks.policies {
+		checks.checkPolicy(ctx, &checks.policies[i])
 	}
-	for i := range exam.autoscalers {
-		exam.checkHPA(&exam.autoscalers[i])
+	for i := range checks.autoscalers {
+		checks.checkHPA(&checks.autoscalers[i])
 	}
-	return &exam.Diagnosis, nil
+	return &checks.Diagnosis, nil
 }
 
 // ExamineUninstall checks that nothing, in any namespace, would miss Foresail.
 func (d *Doctor) ExamineUninstall(ctx context.Context) (*Diagnosis, error) {
-	exam, err := d.begin(ctx, "")
+	checks, err := d.newChecker(ctx, "")
 	if err != nil {
 		return nil, err
 	}
-	for i := range exam.autoscalers {
-		autoscaler := &exam.autoscalers[i]
-		if _, reads := cluster.PolicyReadBy(autoscaler, exam.policies); reads {
-			exam.add(hpaSubject(autoscaler), Fail, "it still reads Foresail's metric, and without it would never scale down; run `foresail release -A`")
+	for i := range checks.autoscalers {
+		autoscaler := &checks.autoscalers[i]
+		if _, reads := cluster.PolicyReadBy(autoscaler, checks.policies); reads {
+			checks.add(hpaSubject(autoscaler), Fail, "it still reads Foresail's metric, and without it would never scale down; run `foresail release -A`")
 		} else {
-			exam.checkHPA(autoscaler)
+			checks.checkHPA(autoscaler)
 		}
 	}
-	if exam.Failures() == 0 {
-		exam.add("HPAs", OK, "none of %d reads Foresail's metric", len(exam.autoscalers))
+	if checks.Failures() == 0 {
+		checks.add("HPAs", OK, "none of %d reads Foresail's metric", len(checks.autoscalers))
 	}
 	switch {
-	case exam.provider == nil:
-		exam.add("APIService", Warn, "%s serves %s; if it points at Foresail's Service, delete it before the adapter, "+
+	case checks.providerErr == nil:
+		checks.add("APIService", Warn, "%s serves %s; if it points at Foresail's Service, delete it before the adapter, "+
 			"as a dead APIService stops namespaces from being deleted", apiService, v1alpha1.MetricName)
-	case errors.Is(exam.provider, cluster.ErrOtherProvider):
-		exam.add("APIService", OK, "%s is another provider's; leave it", apiService)
-	case errors.Is(exam.provider, cluster.ErrNoProvider):
-		exam.add("APIService", OK, "there is none to delete")
+	case errors.Is(checks.providerErr, cluster.ErrOtherProvider):
+		checks.add("APIService", OK, "%s is another provider's; leave it", apiService)
+	case errors.Is(checks.providerErr, cluster.ErrNoProvider):
+		checks.add("APIService", OK, "there is none to delete")
 	default:
-		exam.add("APIService", Warn, "%v; if %s is Foresail's, delete it", exam.provider, apiService)
+		checks.add("APIService", Warn, "%v; if %s is Foresail's, delete it", checks.providerErr, apiService)
 	}
-	return &exam.Diagnosis, nil
+	return &checks.Diagnosis, nil
 }
 
-func (e *examination) checkAdapter(ctx context.Context) {
+func (c *checker) checkAdapter(ctx context.Context) {
 	const subject = "adapter"
 	var leases coordinationv1.LeaseList
-	if err := e.Client.List(ctx, &leases, client.MatchingFields{"metadata.name": leaseName}); err != nil {
-		e.add(subject, Skip, "cannot read its Lease: %v", err)
+	if err := c.Client.List(ctx, &leases, client.MatchingFields{"metadata.name": leaseName}); err != nil {
+		c.add(subject, Skip, "cannot read its Lease: %v", err)
 		return
 	}
 	problem := "no Lease named " + leaseName + " exists, so no replica has started"
@@ -133,89 +135,89 @@ func (e *examination) checkAdapter(ctx context.Context) {
 			problem = "no replica leads, in namespace " + lease.Namespace
 			continue
 		}
-		age := e.Now.Sub(spec.RenewTime.Time)
+		age := c.Now.Sub(spec.RenewTime.Time)
 		if age < leaseGrace {
-			e.add(subject, OK, "%s leads, in namespace %s", *spec.HolderIdentity, lease.Namespace)
+			c.add(subject, OK, "%s leads, in namespace %s", *spec.HolderIdentity, lease.Namespace)
 			return
 		}
 		problem = fmt.Sprintf("no replica has led for %s, in namespace %s", duration.HumanDuration(age), lease.Namespace)
 	}
-	e.add(subject, Fail, "%s; look at its pods", problem)
+	c.add(subject, Fail, "%s; look at its pods", problem)
 }
 
-func (e *examination) checkAPIService() {
+func (c *checker) checkAPIService() {
 	const subject = "APIService"
-	needed := slices.ContainsFunc(e.autoscalers, func(autoscaler autoscalingv2.HorizontalPodAutoscaler) bool {
+	needed := slices.ContainsFunc(c.autoscalers, func(autoscaler autoscalingv2.HorizontalPodAutoscaler) bool {
 		_, direct := cluster.PolicyReadBy(&autoscaler, nil)
 		return direct
 	})
-	absent := errors.Is(e.provider, cluster.ErrNoProvider)
+	absent := errors.Is(c.providerErr, cluster.ErrNoProvider)
 	switch {
-	case e.provider == nil:
-		e.add(subject, OK, "Foresail serves %s", cluster.ExternalMetricsAPI)
-	case !absent && !errors.Is(e.provider, cluster.ErrOtherProvider):
-		e.add(subject, Fail, "%v; until it does, no namespace can be deleted", e.provider)
+	case c.providerErr == nil:
+		c.add(subject, OK, "Foresail serves %s", cluster.ExternalMetricsAPI)
+	case !absent && !errors.Is(c.providerErr, cluster.ErrOtherProvider):
+		c.add(subject, Fail, "%v; until it does, no namespace can be deleted", c.providerErr)
 	case needed:
-		e.add(subject, Fail, "%v, yet an HPA reads %s", e.provider, v1alpha1.MetricName)
+		c.add(subject, Fail, "%v, yet an HPA reads %s", c.providerErr, v1alpha1.MetricName)
 	case absent:
-		e.add(subject, Warn, "%v; Shadow works, but adopting needs one", e.provider)
+		c.add(subject, Warn, "%v; Shadow works, but adopting needs one", c.providerErr)
 	default:
-		e.add(subject, OK, "%v; Shadow works, and Live needs it to relay Foresail's gauge", e.provider)
+		c.add(subject, OK, "%v; Shadow works, and Live needs it to relay Foresail's gauge", c.providerErr)
 	}
 }
 
-func (e *examination) checkMetricsServer(ctx context.Context) {
+func (c *checker) checkMetricsServer(ctx context.Context) {
 	const subject = "metrics-server"
-	switch _, err := e.Client.Resources(ctx, cluster.ResourceMetricsAPI); {
+	switch _, err := c.Client.Resources(ctx, cluster.ResourceMetricsAPI); {
 	case apierrors.IsNotFound(err):
-		e.add(subject, Fail, "nothing serves %s; install metrics-server", cluster.ResourceMetricsAPI)
+		c.add(subject, Fail, "nothing serves %s; install metrics-server", cluster.ResourceMetricsAPI)
 	case err != nil:
-		e.add(subject, Fail, "%s does not answer: %v", cluster.ResourceMetricsAPI, err)
+		c.add(subject, Fail, "%s does not answer: %v", cluster.ResourceMetricsAPI, err)
 	default:
-		e.add(subject, OK, "it serves %s", cluster.ResourceMetricsAPI)
+		c.add(subject, OK, "it serves %s", cluster.ResourceMetricsAPI)
 	}
 }
 
-func (e *examination) checkPolicy(ctx context.Context, policy *v1alpha1.ScalingPolicy) {
-	subject, status, before := policySubject(policy), statusOf(policy, e.Now), len(e.Checks)
+func (c *checker) checkPolicy(ctx context.Context, policy *v1alpha1.ScalingPolicy) {
+	subject, status, before := policySubject(policy), statusOf(policy, c.Now), len(c.Checks)
 	for _, problem := range status.Problems {
 		verdict := Warn
 		if problem.Condition == v1alpha1.ConditionReady && problem.Reason != v1alpha1.ReasonScaledToZero {
 			verdict = Fail
 		}
-		e.add(subject, verdict, "%s: %s", problem.Reason, problem.Message)
+		c.add(subject, verdict, "%s: %s", problem.Reason, problem.Message)
 	}
-	if status.Ready && e.provider == nil {
-		if _, err := e.Client.Value(ctx, policy.Namespace, v1alpha1.MetricName, policy.Name); err != nil && !apierrors.IsForbidden(err) {
-			e.add(subject, Fail, "its metric cannot be read: %v", err)
+	if status.Ready && c.providerErr == nil {
+		if _, err := c.Client.Value(ctx, policy.Namespace, v1alpha1.MetricName, policy.Name); err != nil && !apierrors.IsForbidden(err) {
+			c.add(subject, Fail, "its metric cannot be read: %v", err)
 		}
 	}
 	if status.Paused {
-		e.add(subject, Warn, "it is paused; `foresail resume %s -n %s` ends that", policy.Name, policy.Namespace)
+		c.add(subject, Warn, "it is paused; `foresail resume %s -n %s` ends that", policy.Name, policy.Namespace)
 	}
-	if len(e.Checks) == before {
-		e.add(subject, OK, "%s, asking for %s", status.Mode, countOr(status.DesiredReplicas, "nothing yet"))
+	if len(c.Checks) == before {
+		c.add(subject, OK, "%s, asking for %s", status.Mode, countOr(status.DesiredReplicas, "nothing yet"))
 	}
 }
 
 // checkHPA reports only what is wrong, and only what no policy's status could show.
-func (e *examination) checkHPA(autoscaler *autoscalingv2.HorizontalPodAutoscaler) {
-	name, reads := cluster.PolicyReadBy(autoscaler, e.policies)
+func (c *checker) checkHPA(autoscaler *autoscalingv2.HorizontalPodAutoscaler) {
+	name, reads := cluster.PolicyReadBy(autoscaler, c.policies)
 	_, recorded := autoscaler.Annotations[v1alpha1.AdoptionAnnotation]
 	_, guarded := hpa.CPUTargetOf(&autoscaler.Spec)
-	at := slices.IndexFunc(e.policies, func(policy v1alpha1.ScalingPolicy) bool {
+	at := slices.IndexFunc(c.policies, func(policy v1alpha1.ScalingPolicy) bool {
 		return policy.Name == name && policy.Namespace == autoscaler.Namespace
 	})
 	switch subject := hpaSubject(autoscaler); {
 	case !reads && recorded:
-		e.add(subject, Warn, "it no longer reads Foresail, but may keep the guard or the 0s window; `foresail release` clears them")
+		c.add(subject, Warn, "it no longer reads Foresail, but may keep the guard or the 0s window; `foresail release` clears them")
 	case !reads:
 	case at < 0:
-		e.add(subject, Fail, "it reads policy %q, which does not exist, so it cannot scale down; adopt it again, or release it", name)
-	case e.policies[at].HPAName() != autoscaler.Name:
-		e.add(subject, Fail, "it reads policy %q, which computes the count of HPA %q", name, e.policies[at].HPAName())
+		c.add(subject, Fail, "it reads policy %q, which does not exist, so it cannot scale down; adopt it again, or release it", name)
+	case c.policies[at].HPAName() != autoscaler.Name:
+		c.add(subject, Fail, "it reads policy %q, which computes the count of HPA %q", name, c.policies[at].HPAName())
 	case !guarded && len(autoscaler.Spec.Metrics) == 1:
-		e.add(subject, Warn, "it has no CPU guard, so nothing scales it up if Foresail cannot")
+		c.add(subject, Warn, "it has no CPU guard, so nothing scales it up if Foresail cannot")
 	}
 }
 

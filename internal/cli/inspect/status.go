@@ -137,18 +137,19 @@ func (p *PolicyStatus) cells(now time.Time) []string {
 	if p.SavingPercent == nil {
 		return append(cells, none, none, none, none, none, none, none)
 	}
-	ours, theirs, budget := p.Evidence.Foresail, p.Evidence.Baseline, none
+	foresail, baseline, budget := p.Evidence.Foresail, p.Evidence.Baseline, none
 	if percent := p.Evidence.BudgetPercent; percent != nil {
-		if budget = fmt.Sprintf("%.3g%%", *percent); ours.BadPercent > *percent {
+		budget = fmt.Sprintf("%.3g%%", *percent)
+		if foresail.BadPercent > *percent {
 			budget += ",exceeded"
 		}
 	}
 	return append(cells, duration.HumanDuration(max(0, now.Sub(p.Evidence.Since.Time))),
-		marked(ours, "%.1f", ours.PodHours), marked(theirs, "%.1f", theirs.PodHours), fmt.Sprintf("~%.0f%%", *p.SavingPercent),
-		marked(ours, "%.3f%%", ours.BadPercent), marked(theirs, "%.3f%%", theirs.BadPercent), budget)
+		formatEstimate(foresail, "%.1f", foresail.PodHours), formatEstimate(baseline, "%.1f", baseline.PodHours), fmt.Sprintf("~%.0f%%", *p.SavingPercent),
+		formatEstimate(foresail, "%.3f%%", foresail.BadPercent), formatEstimate(baseline, "%.3f%%", baseline.BadPercent), budget)
 }
 
-func marked(fleet v1alpha1.FleetRecord, format string, figure float64) string {
+func formatEstimate(fleet v1alpha1.FleetRecord, format string, figure float64) string {
 	if fleet.Estimated {
 		format = "~" + format
 	}

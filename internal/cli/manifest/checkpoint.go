@@ -16,14 +16,14 @@ func ReadCheckpoint(path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	var sealed v1alpha1.PolicyCheckpoint
-	if err := yaml.Unmarshal(text, &sealed); err != nil {
+	var checkpoint v1alpha1.PolicyCheckpoint
+	if err := yaml.Unmarshal(text, &checkpoint); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	if sealed.Kind != "PolicyCheckpoint" {
-		return nil, fmt.Errorf("%s: its kind is %q, not PolicyCheckpoint", path, sealed.Kind)
+	if checkpoint.Kind != "PolicyCheckpoint" {
+		return nil, fmt.Errorf("%s: its kind is %q, not PolicyCheckpoint", path, checkpoint.Kind)
 	}
-	learned, err := state.Open(&sealed)
+	learned, err := state.Open(&checkpoint)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}

@@ -40,10 +40,10 @@ func ReadPair(path string) (Pair, error) {
 	for _, entry := range entries {
 		names = append(names, entry.HPA.Name)
 	}
-	served := slices.DeleteFunc(slices.Clone(entries), func(entry Entry) bool { return entry.Policy == nil })
+	withPolicy := slices.DeleteFunc(slices.Clone(entries), func(entry Entry) bool { return entry.Policy == nil })
 	switch policies := file.OfKind(KindPolicy); {
-	case len(served) == 1:
-		return served[0].Pair, nil
+	case len(withPolicy) == 1:
+		return withPolicy[0].Pair, nil
 	case len(entries) > 1:
 		return Pair{}, fmt.Errorf("%s holds %d HPAs (%.200s); keep one", path, len(entries), strings.Join(names, ", "))
 	case len(policies) > 0:
