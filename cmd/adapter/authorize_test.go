@@ -24,7 +24,8 @@ func TestANamespaceIsAskedAboutBeforeAPolicy(t *testing.T) {
 			apiServer := authorizer.AuthorizerFunc(func(_ context.Context, request authorizer.Attributes) (authorizer.Decision, string, error) {
 				requirements, err := request.GetLabelSelector()
 				selector := labels.NewSelector().Add(requirements...).String()
-				if asked = append(asked, selector); selector == test.granted && request.GetNamespace() == "shop" {
+				asked = append(asked, selector)
+				if selector == test.granted && request.GetNamespace() == "shop" {
 					return authorizer.DecisionAllow, "", err
 				}
 				return authorizer.DecisionNoOpinion, "", err

@@ -15,7 +15,7 @@ import (
 	"k8s.io/klog/v2"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/foresail-dev/foresail/internal/adapter/controller"
+	"github.com/foresail-dev/foresail/internal/adapter"
 	"github.com/foresail-dev/foresail/internal/version"
 )
 
@@ -52,7 +52,7 @@ func run(ctx context.Context, settings *options) error {
 	if err != nil {
 		return err
 	}
-	loop, err := controller.New(config, settings.controller)
+	loop, err := adapter.New(config, settings.adapter)
 	if err != nil {
 		return err
 	}

@@ -11,8 +11,8 @@ import (
 	basecmd "sigs.k8s.io/custom-metrics-apiserver/pkg/cmd"
 	baseoptions "sigs.k8s.io/custom-metrics-apiserver/pkg/cmd/options"
 
+	"github.com/foresail-dev/foresail/internal/adapter"
 	"github.com/foresail-dev/foresail/internal/adapter/certs"
-	"github.com/foresail-dev/foresail/internal/adapter/controller"
 )
 
 const (
@@ -24,7 +24,7 @@ const (
 
 type options struct {
 	base           basecmd.AdapterBase
-	controller     controller.Options
+	adapter        adapter.Options
 	certs          certs.Options
 	kubeconfig     string
 	metricsAddress string
@@ -46,7 +46,7 @@ func (o *options) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.kubeconfig, "kubeconfig", "", "kubeconfig `file`, for running outside the cluster")
 	flags.StringVar(&o.metricsAddress, "metrics-address", "", "also serve /metrics without authentication at this `address`, such as :8080")
 	flags.DurationVar(&o.shutdownDelay, "shutdown-delay", 5*time.Second, "how long to keep serving after SIGTERM, while the Service drops this replica")
-	o.controller.AddFlags(flags)
+	o.adapter.AddFlags(flags)
 	o.certs.AddFlags(flags)
 	logs.AddFlags(flags)
 }

@@ -17,8 +17,8 @@ import (
 	"k8s.io/component-base/metrics/legacyregistry"
 	"k8s.io/klog/v2"
 
+	"github.com/foresail-dev/foresail/internal/adapter"
 	"github.com/foresail-dev/foresail/internal/adapter/certs"
-	"github.com/foresail-dev/foresail/internal/adapter/controller"
 	"github.com/foresail-dev/foresail/pkg/provider"
 )
 
@@ -26,10 +26,10 @@ import (
 const scrapeTimeout = 30 * time.Second
 
 // newServer builds the API server. What it starts in the background runs until ctx ends.
-func newServer(ctx context.Context, settings *options, client *rest.Config, loop *controller.Controller) (*genericapiserver.GenericAPIServer, error) {
+func newServer(ctx context.Context, settings *options, client *rest.Config, loop *adapter.Adapter) (*genericapiserver.GenericAPIServer, error) {
 	base := &settings.base
 	base.WithExternalMetrics(provider.New(loop))
-	keeper, err := certs.Start(ctx, client, settings.controller.Namespace, settings.certs, &base.SecureServing.ServerCert)
+	keeper, err := certs.Start(ctx, client, settings.adapter.Namespace, settings.certs, &base.SecureServing.ServerCert)
 	if err != nil {
 		return nil, err
 	}

@@ -145,7 +145,8 @@ func parseAuthorities(bundle, keys []byte) (authorities, error) {
 	var parsed authorities
 	for _, cert := range certs {
 		var block *pem.Block
-		if block, keys = pem.Decode(keys); block == nil {
+		block, keys = pem.Decode(keys)
+		if block == nil {
 			return nil, errors.New("a certificate has no key")
 		}
 		key, err := x509.ParseECPrivateKey(block.Bytes)

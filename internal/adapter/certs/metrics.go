@@ -39,7 +39,8 @@ func (k *Keeper) expiry() (time.Time, error) {
 	content, _ := k.serving.CurrentCertKeyContent()
 	if k.supplied() {
 		var err error
-		if content, err = os.ReadFile(k.certFile); err != nil {
+		content, err = os.ReadFile(k.certFile)
+		if err != nil {
 			return time.Time{}, err
 		}
 	}

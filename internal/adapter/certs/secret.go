@@ -65,7 +65,10 @@ func (s sharedSecret) rotate(ctx context.Context, now time.Time) (authorities, e
 	secret.Data[bundleKey], secret.Data[keysKey] = current.bundle(), keys
 	if !absent {
 		_, err = s.client.Update(ctx, secret, metav1.UpdateOptions{})
-	} else if _, err = s.client.Create(ctx, secret, metav1.CreateOptions{}); apierrors.IsForbidden(err) {
+		return current, err
+	}
+	_, err = s.client.Create(ctx, secret, metav1.CreateOptions{})
+	if apierrors.IsForbidden(err) {
 		err = fmt.Errorf("it does not exist; create it empty, as the chart does: %w", err)
 	}
 	return current, err

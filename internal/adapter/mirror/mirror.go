@@ -140,7 +140,8 @@ func (k Kind[O, V]) list(ctx context.Context, api client.Reader) (runtime.Object
 			all.Items = append(all.Items, trimmed)
 			return err
 		})
-		if next = page.GetContinue(); err != nil || next == "" {
+		next = page.GetContinue()
+		if err != nil || next == "" {
 			all.ResourceVersion = page.GetResourceVersion()
 			return all, err
 		}

@@ -30,6 +30,8 @@ type Slot struct {
 	key    client.ObjectKey
 	owner  metav1.OwnerReference
 	leads  func(context.Context) error
+	// semaphore is shared by the slots of a Pool.
+	semaphore chan struct{}
 	// seen is the metadata of the version last read or written; its resourceVersion is empty if there was none.
 	seen metav1.ObjectMeta
 }
@@ -37,7 +39,7 @@ type Slot struct {
 // NewSlot finds a policy's slot. leads must ask the API server, and fail unless this replica holds the Lease.
 func NewSlot(api client.Client, policy *v1alpha1.ScalingPolicy, leads func(context.Context) error) *Slot {
 	return &Slot{
-		client: api, leads: leads,
+		client: api, leads: leads, semaphore: make(chan struct{}, ParallelRequests),
 		key: client.ObjectKey{Namespace: policy.Namespace, Name: state.NameFor(policy.Name)},
 		owner: metav1.OwnerReference{
 			APIVersion: v1alpha1.GroupVersion.String(), Kind: "ScalingPolicy", Name: policy.Name, UID: policy.UID, Controller: new(true),
@@ -48,6 +50,15 @@ func NewSlot(api client.Client, policy *v1alpha1.ScalingPolicy, leads func(conte
 // Load returns the policy's record, or nil if it has none. What an earlier policy of the same name left counts as none.
 // With ErrCorrupt and ErrNewer it still returns the record, without its state.
 func (s *Slot) Load(ctx context.Context) (*Record, error) {
+	ctx, release, err := s.acquire(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	return s.read(ctx)
+}
+
+func (s *Slot) read(ctx context.Context) (*Record, error) {
 	var sealed v1alpha1.PolicyCheckpoint
 	if err := s.client.Get(ctx, s.key, &sealed); apierrors.IsNotFound(err) {
 		s.seen = metav1.ObjectMeta{}
@@ -76,12 +87,18 @@ func (s *Slot) Save(ctx context.Context, record Record, now time.Time) error {
 	if len(record.State) > MaxBytes {
 		return fmt.Errorf("the state takes %d bytes, over the limit of %d", len(record.State), MaxBytes)
 	}
-	err := s.write(ctx, record, now)
+	ctx, release, err := s.acquire(ctx)
+	if err != nil {
+		return err
+	}
+	defer release()
+	err = s.write(ctx, record, now)
 	if !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) && !apierrors.IsNotFound(err) {
 		return err
 	}
 	known := s.seen
-	if _, err = s.Load(ctx); err == nil {
+	_, err = s.read(ctx)
+	if err == nil {
 		err = s.leads(ctx)
 	}
 	if err != nil {
@@ -114,6 +131,11 @@ func (s *Slot) remember(sealed *v1alpha1.PolicyCheckpoint) {
 
 // Seed returns the state of another checkpoint in the policy's namespace.
 func (s *Slot) Seed(ctx context.Context, name string) ([]byte, error) {
+	ctx, release, err := s.acquire(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
 	var sealed v1alpha1.PolicyCheckpoint
 	if err := s.client.Get(ctx, client.ObjectKey{Namespace: s.key.Namespace, Name: name}, &sealed); err != nil {
 		return nil, err

@@ -16,6 +16,9 @@ import (
 // Name is the ConfigMap's.
 const Name = "foresail-snapshot"
 
+// HeartbeatTicks is the longest that a leader leaves the snapshot unwritten. A new replica serves nothing until it sees a write.
+const HeartbeatTicks = 3
+
 const (
 	dataKey = "snapshot.json.gz"
 	// format changes only if an older replica would misread it. New fields need no new format.
@@ -93,7 +96,8 @@ func (d *document) encode(compressor *gzip.Writer) ([]byte, error) {
 	for i := range d.Policies {
 		d.Policies[i].Problem, d.Policies[i].HPA = "", ""
 	}
-	if data, err = d.compress(compressor); err == nil && len(data) > maxBytes {
+	data, err = d.compress(compressor)
+	if err == nil && len(data) > maxBytes {
 		return nil, fmt.Errorf("%d policies take %d bytes, over the %d that a ConfigMap holds", len(d.Policies), len(data), maxBytes)
 	}
 	return data, err

@@ -1,10 +1,10 @@
-package controller
+package runner
 
 import (
 	"errors"
-	"fmt"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/foresail-dev/foresail/api/v1alpha1"
 	"github.com/foresail-dev/foresail/internal/adapter/signals"
@@ -28,35 +28,47 @@ type setup struct {
 	sampleTimeQuery string
 }
 
-func (t *term) resolve(scaling *v1alpha1.ScalingPolicy, autoscaler *autoscalingv2.HorizontalPodAutoscaler) *setup {
+func newSetup(scaling *v1alpha1.ScalingPolicy, autoscaler *autoscalingv2.HorizontalPodAutoscaler, queries *Prometheus) *setup {
 	s := &setup{policy: scaling, autoscaler: autoscaler}
 	if autoscaler == nil {
-		s.problem = &policy.Problem{Reason: v1alpha1.ReasonHPANotFound, Message: fmt.Sprintf(
-			"there is no HorizontalPodAutoscaler %q in this namespace; create it, or set spec.hpa", scaling.HPAName())}
+		s.problem = policy.Problemf(v1alpha1.ReasonHPANotFound,
+			"there is no HorizontalPodAutoscaler %q in this namespace; create it, or set spec.hpa", scaling.HPAName())
 		return s
 	}
 	var err error
-	if s.settings, err = settings.Resolve(scaling, autoscaler); err != nil {
-		s.problem = setupProblem(err)
+	s.settings, err = settings.Resolve(scaling, autoscaler)
+	if err != nil {
+		s.problem = problemOf(err)
 		return s
 	}
 	s.target = signals.TargetOf(autoscaler)
 	switch {
 	case scaling.Spec.Objective == nil:
-	case t.prometheus == nil:
+	case queries.Client == nil:
 		s.refusal = &policy.Problem{Reason: v1alpha1.ReasonPrometheusNotConfigured, Message: "the adapter was started without --prometheus"}
 	default:
 		var admitted v1alpha1.Objective
-		if admitted, s.refusal = t.options.Queries.Admit(scaling.Namespace, *scaling.Spec.Objective); s.refusal == nil {
+		admitted, s.refusal = queries.Rules.Admit(scaling.Namespace, *scaling.Spec.Objective)
+		if s.refusal == nil {
 			s.objective, s.sampleTimeQuery = &admitted, objective.SampleTimeQuery(admitted.Requests)
 		}
 	}
 	return s
 }
 
-func setupProblem(err error) *policy.Problem {
-	if invalid, ok := errors.AsType[*policy.Problem](err); ok {
-		return &policy.Problem{Reason: invalid.Reason, Message: invalid.Message}
+func problemOf(err error) *policy.Problem {
+	if problem, ok := errors.AsType[*policy.Problem](err); ok {
+		return problem
 	}
 	return &policy.Problem{Reason: v1alpha1.ReasonInternalError, Message: err.Error()}
+}
+
+// SamePolicy is true if a change from a to b needs no new setup. It ignores the status.
+func SamePolicy(a, b *v1alpha1.ScalingPolicy) bool {
+	return a == b || (a != nil && b != nil && equality.Semantic.DeepEqual(&a.ObjectMeta, &b.ObjectMeta))
+}
+
+// SameHPA is the same for an HPA.
+func SameHPA(a, b *autoscalingv2.HorizontalPodAutoscaler) bool {
+	return a == b || (a != nil && b != nil && a.UID == b.UID && equality.Semantic.DeepEqual(&a.Spec, &b.Spec))
 }

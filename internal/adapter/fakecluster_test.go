@@ -1,4 +1,4 @@
-package controller
+package adapter
 
 import (
 	"context"
@@ -38,9 +38,9 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-// world is a fake API server on synctest's clock, so that these tests run the real periods in no time.
+// fakeCluster is a fake API server on synctest's clock, so that these tests run the real periods in no time.
 // test/integration has the real one.
-type world struct {
+type fakeCluster struct {
 	*testing.T
 	client.WithWatch
 	kube *kubefake.Clientset
@@ -53,36 +53,36 @@ type world struct {
 	saves map[string][]time.Time
 }
 
-func inWorld(t *testing.T, test func(*world)) {
+func inFakeCluster(t *testing.T, test func(*fakeCluster)) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
-		w := &world{T: t, kube: kubefake.NewSimpleClientset(), cores: map[string]float64{}, saves: map[string][]time.Time{}}
+		c := &fakeCluster{T: t, kube: kubefake.NewSimpleClientset(), cores: map[string]float64{}, saves: map[string][]time.Time{}}
 		kinds, err := newScheme()
-		w.must(err)
+		c.must(err)
 		tracker := clienttesting.NewObjectTracker(kinds, serializer.NewCodecFactory(kinds).UniversalDecoder())
-		w.WithWatch = fake.NewClientBuilder().WithScheme(kinds).WithObjectTracker(tracker).WithStatusSubresource(&v1alpha1.ScalingPolicy{}).Build()
-		test(w)
+		c.WithWatch = fake.NewClientBuilder().WithScheme(kinds).WithObjectTracker(tracker).WithStatusSubresource(&v1alpha1.ScalingPolicy{}).Build()
+		test(c)
 	})
 }
 
-func (w *world) must(err error) {
-	w.Helper()
+func (c *fakeCluster) must(err error) {
+	c.Helper()
 	if err != nil {
-		w.Fatal(err)
+		c.Fatal(err)
 	}
 }
 
-func (w *world) locked(do func()) {
-	w.mutex.Lock()
-	defer w.mutex.Unlock()
+func (c *fakeCluster) locked(do func()) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
 	do()
 }
 
-func (*world) IsWatchListSemanticsUnSupported() bool { return true }
+func (*fakeCluster) IsWatchListSemanticsUnSupported() bool { return true }
 
 // Watch sends metadata to those that ask for it, which the fake does not.
-func (w *world) Watch(ctx context.Context, list client.ObjectList, options ...client.ListOption) (watch.Interface, error) {
-	events, err := w.WithWatch.Watch(ctx, list, options...)
+func (c *fakeCluster) Watch(ctx context.Context, list client.ObjectList, options ...client.ListOption) (watch.Interface, error) {
+	events, err := c.WithWatch.Watch(ctx, list, options...)
 	if _, partial := list.(*metav1.PartialObjectMetadataList); err != nil || !partial {
 		return events, err
 	}
@@ -92,30 +92,31 @@ func (w *world) Watch(ctx context.Context, list client.ObjectList, options ...cl
 	}), nil
 }
 
-func (w *world) Get(ctx context.Context, key client.ObjectKey, into client.Object, options ...client.GetOption) error {
+func (c *fakeCluster) Get(ctx context.Context, key client.ObjectKey, into client.Object, options ...client.GetOption) error {
 	var intercept func(context.Context, client.ObjectKey, client.Object) error
-	if w.locked(func() { intercept = w.onGet }); intercept != nil {
+	c.locked(func() { intercept = c.onGet })
+	if intercept != nil {
 		if err := intercept(ctx, key, into); err != nil {
 			return err
 		}
 	}
-	return w.WithWatch.Get(ctx, key, into, options...)
+	return c.WithWatch.Get(ctx, key, into, options...)
 }
 
-func (w *world) noteSave(object client.Object) {
+func (c *fakeCluster) noteSave(object client.Object) {
 	if _, saved := object.(*v1alpha1.PolicyCheckpoint); saved {
-		w.locked(func() { w.saves[object.GetName()] = append(w.saves[object.GetName()], time.Now()) })
+		c.locked(func() { c.saves[object.GetName()] = append(c.saves[object.GetName()], time.Now()) })
 	}
 }
 
-func (w *world) Create(ctx context.Context, object client.Object, options ...client.CreateOption) error {
-	w.noteSave(object)
-	return w.WithWatch.Create(ctx, object, options...)
+func (c *fakeCluster) Create(ctx context.Context, object client.Object, options ...client.CreateOption) error {
+	c.noteSave(object)
+	return c.WithWatch.Create(ctx, object, options...)
 }
 
-func (w *world) Update(ctx context.Context, object client.Object, options ...client.UpdateOption) error {
-	w.noteSave(object)
-	return w.WithWatch.Update(ctx, object, options...)
+func (c *fakeCluster) Update(ctx context.Context, object client.Object, options ...client.UpdateOption) error {
+	c.noteSave(object)
+	return c.WithWatch.Update(ctx, object, options...)
 }
 
 const testPods = 4
@@ -129,7 +130,7 @@ func cpuOf(cores float64) corev1.ResourceList {
 }
 
 // deploy makes a Live policy whose four pods run at its baseline's target. Nothing scales them.
-func (w *world) deploy(name string) {
+func (c *fakeCluster) deploy(name string) {
 	objects := []client.Object{
 		&appsv1.Deployment{ObjectMeta: named(name), Spec: appsv1.DeploymentSpec{
 			Replicas: new(int32(testPods)), Selector: &metav1.LabelSelector{MatchLabels: named(name).Labels}}},
@@ -150,18 +151,20 @@ func (w *world) deploy(name string) {
 		pod.Status.Phase, pod.Status.Conditions = corev1.PodRunning, []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue, LastTransitionTime: hourAgo}}
 		objects = append(objects, pod)
 	}
-	w.setCores(name, 0.7)
+	c.setCores(name, 0.7)
 	for _, object := range objects {
-		w.must(w.Create(w.Context(), object))
+		c.must(c.Create(c.Context(), object))
 	}
 }
 
-func (w *world) setCores(name string, cores float64) { w.locked(func() { w.cores[name] = cores }) }
+func (c *fakeCluster) setCores(name string, cores float64) {
+	c.locked(func() { c.cores[name] = cores })
+}
 
-func (w *world) listUsage(clienttesting.Action) (bool, runtime.Object, error) {
+func (c *fakeCluster) listUsage(clienttesting.Action) (bool, runtime.Object, error) {
 	list := &metricsv1beta1.PodMetricsList{}
-	w.locked(func() {
-		for name, cores := range w.cores {
+	c.locked(func() {
+		for name, cores := range c.cores {
 			for i := range testPods {
 				usage := metricsv1beta1.PodMetrics{ObjectMeta: named(name), Timestamp: metav1.Now()}
 				usage.Name, usage.Containers = fmt.Sprint(name, i), []metricsv1beta1.ContainerMetrics{{Name: "app", Usage: cpuOf(cores)}}
@@ -173,26 +176,27 @@ func (w *world) listUsage(clienttesting.Action) (bool, runtime.Object, error) {
 }
 
 type replica struct {
-	*Controller
+	*Adapter
 	// stop is SIGTERM. The replica serves until the test ends.
 	stop func()
 }
 
-func (w *world) start(adjust ...func(*Controller)) replica {
+func (c *fakeCluster) start(adjust ...func(*clients)) replica {
 	var options Options
 	options.AddFlags(pflag.NewFlagSet("", pflag.PanicOnError))
 	options.Identity = randomIdentity()
 	usage := &metricsfake.Clientset{}
-	usage.AddReactor("list", "pods", w.listUsage)
-	c := newController(clients{api: w, kube: w.kube, podMetrics: usage.MetricsV1beta1()}, options)
+	usage.AddReactor("list", "pods", c.listUsage)
+	connected := clients{api: c, kube: c.kube, podMetrics: usage.MetricsV1beta1()}
 	for _, apply := range adjust {
-		apply(c)
+		apply(&connected)
 	}
-	ctx, cancel := context.WithCancel(w.Context())
+	started := newAdapter(connected, options)
+	ctx, cancel := context.WithCancel(c.Context())
 	var running sync.WaitGroup
-	running.Go(func() { w.must(c.Run(ctx, w.Context())) })
-	w.Cleanup(running.Wait)
-	return replica{c, func() { cancel(); running.Wait() }}
+	running.Go(func() { c.must(started.Run(ctx, c.Context())) })
+	c.Cleanup(running.Wait)
+	return replica{started, func() { cancel(); running.Wait() }}
 }
 
 // value is 0 if there is none.
@@ -201,16 +205,16 @@ func (r replica) value(name string) int {
 	return value.Replicas
 }
 
-func (w *world) policy(name string) *v1alpha1.ScalingPolicy {
-	w.Helper()
+func (c *fakeCluster) policy(name string) *v1alpha1.ScalingPolicy {
+	c.Helper()
 	var found v1alpha1.ScalingPolicy
-	w.must(w.WithWatch.Get(w.Context(), client.ObjectKey{Namespace: "shop", Name: name}, &found))
+	c.must(c.WithWatch.Get(c.Context(), client.ObjectKey{Namespace: "shop", Name: name}, &found))
 	return &found
 }
 
-func (w *world) wantReason(name, kind, want string) {
-	w.Helper()
-	if got := meta.FindStatusCondition(w.policy(name).Status.Conditions, kind); got == nil || got.Reason != want {
-		w.Errorf("%s has the %s condition %+v; want the reason %s", name, kind, got, want)
+func (c *fakeCluster) wantReason(name, kind, want string) {
+	c.Helper()
+	if got := meta.FindStatusCondition(c.policy(name).Status.Conditions, kind); got == nil || got.Reason != want {
+		c.Errorf("%s has the %s condition %+v; want the reason %s", name, kind, got, want)
 	}
 }

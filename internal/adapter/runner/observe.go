@@ -1,4 +1,4 @@
-package controller
+package runner
 
 import (
 	"context"
@@ -7,7 +7,9 @@ import (
 	"time"
 
 	"github.com/foresail-dev/foresail/api/v1alpha1"
+	"github.com/foresail-dev/foresail/internal/adapter/clock"
 	"github.com/foresail-dev/foresail/internal/adapter/signals"
+	"github.com/foresail-dev/foresail/internal/adapter/status"
 	"github.com/foresail-dev/foresail/internal/prometheus/objective"
 	"github.com/foresail-dev/foresail/internal/scaling/policy"
 	"github.com/foresail-dev/foresail/internal/scaling/settings"
@@ -21,58 +23,58 @@ const (
 )
 
 // observe reads every signal and reports on each. The Problem is why there is no CPU reading.
-func (r *runner) observe(fleet *signals.Fleet, workload *signals.Workload, result *report) (policy.Observation, *policy.Problem) {
-	rates, measured := r.readRates(result)
-	observed, problem := fleet.Observe(workload, r.term.cpuRules(&r.setup.settings), time.Now())
-	result.check(v1alpha1.ConditionCPUSignal, v1alpha1.ReasonReading, problem)
+func (r *Runner) observe(ctx context.Context, fleet *signals.Fleet, workload *signals.Workload, report *status.Report) (policy.Observation, *policy.Problem) {
+	rates, measured := r.readRates(ctx, report)
+	observed, problem := fleet.Observe(workload, cpuRules(r.env.Clock, &r.setup.settings), time.Now())
+	report.Check(v1alpha1.ConditionCPUSignal, v1alpha1.ReasonReading, problem)
 	if problem != nil {
-		r.term.metrics.signalErrors.WithLabelValues("cpu").Inc()
+		r.env.Counters.SignalErrors.WithLabelValues("cpu").Inc()
 	}
 	observed.RequestRate, observed.BadRate, observed.RatesTime = rates.Requests, rates.Bad, measured
 	observed.StartupSeconds = r.startup.Measure(fleet.Starts).Seconds()
-	r.term.clock.rescale(&observed)
+	r.env.Clock.Rescale(&observed)
 	if stated := r.setup.settings.Startup; stated != nil {
-		result.status.StartupSeconds = new(int32(stated.Seconds()))
+		report.Status.StartupSeconds = new(int32(stated.Seconds()))
 	} else if observed.StartupSeconds > 0 {
-		result.status.StartupSeconds = new(int32(observed.StartupSeconds))
+		report.Status.StartupSeconds = new(int32(observed.StartupSeconds))
 	}
 	return observed, problem
 }
 
-func (t *term) cpuRules(settings *settings.Settings) signals.CPURules {
+func cpuRules(clock clock.Clock, settings *settings.Settings) signals.CPURules {
 	return signals.CPURules{
-		Container: settings.Container, Warmup: t.clock.wallSpan(settings.Warmup), MaxAge: t.clock.wallSpan(oldestReading),
+		Container: settings.Container, Warmup: clock.WallSpan(settings.Warmup), MaxAge: clock.WallSpan(oldestReading),
 		RequestOptional: settings.Guard.Percent == 0 && settings.Baseline.Cores > 0,
 	}
 }
 
 // readRates returns the objective's rates and when they were measured.
-func (r *runner) readRates(result *report) (rates objective.Rates, measured time.Time) {
+func (r *Runner) readRates(ctx context.Context, report *status.Report) (rates objective.Rates, measured time.Time) {
 	if r.setup.policy.Spec.Objective == nil {
 		return rates, measured
 	}
 	problem := r.setup.refusal
 	if problem == nil {
-		rates, measured, problem = r.query()
+		rates, measured, problem = r.query(ctx)
 	}
 	if problem != nil {
-		r.term.metrics.signalErrors.WithLabelValues("prometheus").Inc()
+		r.env.Counters.SignalErrors.WithLabelValues("prometheus").Inc()
 		problem = &policy.Problem{Reason: problem.Reason, Message: problem.Message + "; carrying on from CPU"}
 	}
-	result.check(v1alpha1.ConditionObjectiveSignal, v1alpha1.ReasonReading, problem)
+	report.Check(v1alpha1.ConditionObjectiveSignal, v1alpha1.ReasonReading, problem)
 	if objective := r.setup.objective; objective != nil && objective.Bad != "" {
-		r.reportBadQuery(objective.Bad, rates.BadMatched, problem == nil, result)
+		r.reportBadQuery(objective.Bad, rates.BadMatched, problem == nil, report)
 	}
 	return rates, measured
 }
 
-func (r *runner) query() (objective.Rates, time.Time, *policy.Problem) {
-	ctx, cancel := context.WithTimeout(r.ctx, r.term.clock.life()/querySharesOfLife)
+func (r *Runner) query(ctx context.Context) (objective.Rates, time.Time, *policy.Problem) {
+	ctx, cancel := context.WithTimeout(ctx, r.env.Clock.Life()/querySharesOfLife)
 	defer cancel()
 	at := time.Now()
-	rates, problem := objective.ReadRates(ctx, r.term.prometheus, *r.setup.objective, at)
+	rates, problem := objective.ReadRates(ctx, r.env.Prometheus.Client, *r.setup.objective, at)
 	if problem == nil && r.setup.sampleTimeQuery != "" {
-		at, problem = objective.ReadSampleTime(ctx, r.term.prometheus, r.setup.sampleTimeQuery, at, r.term.clock.wallSpan(oldestReading))
+		at, problem = objective.ReadSampleTime(ctx, r.env.Prometheus.Client, r.setup.sampleTimeQuery, at, r.env.Clock.WallSpan(oldestReading))
 	}
 	if problem != nil {
 		return objective.Rates{}, time.Time{}, problem
@@ -81,8 +83,8 @@ func (r *runner) query() (objective.Rates, time.Time, *policy.Problem) {
 }
 
 // reportBadQuery points out a query that may be mistyped, since that looks just like a service with no errors.
-func (r *runner) reportBadQuery(query string, matched, answered bool, result *report) {
-	digest, origin := digestOf(query), &r.learner.origin
+func (r *Runner) reportBadQuery(query string, matched, answered bool, report *status.Report) {
+	digest, origin := digestOf(query), &r.lifecycle.origin
 	if matched {
 		origin.BadMatched = digest
 	}
@@ -94,7 +96,7 @@ func (r *runner) reportBadQuery(query string, matched, answered bool, result *re
 		problem = &policy.Problem{Reason: v1alpha1.ReasonNeverMatched,
 			Message: "spec.objective.bad has never matched a series, so it counts as zero; if the service has had bad requests, check the query"}
 	}
-	result.check(v1alpha1.ConditionBadQueryMatched, v1alpha1.ReasonMatched, problem)
+	report.Check(v1alpha1.ConditionBadQueryMatched, v1alpha1.ReasonMatched, problem)
 }
 
 func digestOf(query string) string {

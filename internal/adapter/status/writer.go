@@ -1,4 +1,4 @@
-package controller
+package status
 
 import (
 	"context"
@@ -11,7 +11,6 @@ import (
 	"golang.org/x/time/rate"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -22,6 +21,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/foresail-dev/foresail/api/v1alpha1"
+	"github.com/foresail-dev/foresail/internal/adapter/clock"
+	"github.com/foresail-dev/foresail/internal/adapter/metrics"
 )
 
 // urgency is how much a status in the API server differs from the latest.
@@ -40,42 +41,53 @@ const (
 // refreshPeriod is how often an unchanged status is rewritten, where the limit allows.
 const refreshPeriod = time.Minute
 
-// statusLimits are in writes a second, over all policies. Steady load causes no transitions, and the other two,
+// writeLimits are in writes a second, over all policies. Steady load causes no transitions, and the other two,
 // with 1,000 checkpoints, the Lease and the snapshot, come to under 5.
-var statusLimits = [upToDate]struct {
+var writeLimits = [upToDate]struct {
 	rate  float64
 	burst int
 }{transition: {50, 100}, recount: {1, 10}, refresh: {0.5, 5}}
 
-// statusWriter has a queue for each urgency. A queue holds a policy once, and the latest status is written when its turn comes.
-type statusWriter struct {
-	term   *term
-	queues [upToDate]*workqueue.Typed[types.NamespacedName]
+// Source has the two statuses that a Writer compares. Each method returns nil for a policy that it does not know.
+type Source interface {
+	// Policy is the policy as the API server has it.
+	Policy(types.NamespacedName) *v1alpha1.ScalingPolicy
+	Latest(types.NamespacedName) *Result
+}
+
+// Writer has a queue for each urgency. A queue holds a policy once, and the latest status is written when its turn comes.
+type Writer struct {
+	api      client.Client
+	source   Source
+	clock    clock.Clock
+	counters *metrics.Counters
+	queues   [upToDate]*workqueue.Typed[types.NamespacedName]
 	// writing keeps two queues from writing one policy out of order.
 	writing sync.Mutex
 }
 
-func newStatusWriter(t *term) *statusWriter {
-	w := &statusWriter{term: t}
+// NewWriter writes nothing until Run.
+func NewWriter(api client.Client, source Source, clock clock.Clock, counters *metrics.Counters) *Writer {
+	w := &Writer{api: api, source: source, clock: clock, counters: counters}
 	for level := range w.queues {
 		w.queues[level] = workqueue.NewTyped[types.NamespacedName]()
 	}
 	return w
 }
 
-// offer queues a policy whose latest outcome has been posted.
-func (w *statusWriter) offer(key types.NamespacedName) {
+// Offer queues a policy that has a new result.
+func (w *Writer) Offer(key types.NamespacedName) {
 	if _, _, level := w.compare(key); level != upToDate {
 		w.queues[level].Add(key)
 	}
 }
 
-func (w *statusWriter) compare(key types.NamespacedName) (*v1alpha1.ScalingPolicy, *v1alpha1.ScalingPolicyStatus, urgency) {
-	stored, latest := w.term.policies.Get(key), w.term.board.get(key)
-	if stored == nil || latest == nil || latest.status == nil || latest.UID != stored.UID {
+func (w *Writer) compare(key types.NamespacedName) (*v1alpha1.ScalingPolicy, *v1alpha1.ScalingPolicyStatus, urgency) {
+	stored, latest := w.source.Policy(key), w.source.Latest(key)
+	if stored == nil || latest == nil || latest.Status == nil || latest.UID != stored.UID {
 		return nil, nil, upToDate
 	}
-	return stored, latest.status, urgencyOf(&stored.Status, latest.status, w.term.clock.wallSpan(refreshPeriod))
+	return stored, latest.Status, urgencyOf(&stored.Status, latest.Status, w.clock.WallSpan(refreshPeriod))
 }
 
 func urgencyOf(stored, latest *v1alpha1.ScalingPolicyStatus, refreshAfter time.Duration) urgency {
@@ -96,20 +108,24 @@ func urgencyOf(stored, latest *v1alpha1.ScalingPolicyStatus, refreshAfter time.D
 	return upToDate
 }
 
-// run writes statuses, and the events that go with them, until ctx ends. A failed write is offered again by the next step.
-func (w *statusWriter) run(ctx context.Context) {
+// Run writes statuses, and the events that go with them, until ctx ends. A failed write is offered again by the next step.
+func (w *Writer) Run(ctx context.Context, sink typedcorev1.EventInterface) {
 	broadcaster := record.NewBroadcaster(record.WithContext(ctx))
 	defer broadcaster.Shutdown()
-	broadcaster.StartRecordingToSink(&typedcorev1.EventSinkImpl{Interface: w.term.kube.CoreV1().Events(metav1.NamespaceAll)})
-	events := broadcaster.NewRecorder(w.term.api.Scheme(), corev1.EventSource{Component: "foresail"})
+	broadcaster.StartRecordingToSink(&typedcorev1.EventSinkImpl{Interface: sink})
+	events := broadcaster.NewRecorder(w.api.Scheme(), corev1.EventSource{Component: "foresail"})
 
 	var workers sync.WaitGroup
 	defer workers.Wait()
 	for level, queue := range w.queues {
 		context.AfterFunc(ctx, queue.ShutDown)
-		limiter := rate.NewLimiter(rate.Limit(statusLimits[level].rate*w.term.clock.scale), statusLimits[level].burst)
+		limiter := rate.NewLimiter(rate.Limit(writeLimits[level].rate*w.clock.Scale), writeLimits[level].burst)
 		workers.Go(func() {
-			for key, stopped := queue.Get(); !stopped && ctx.Err() == nil; key, stopped = queue.Get() {
+			for {
+				key, stopped := queue.Get()
+				if stopped || ctx.Err() != nil {
+					return
+				}
 				if _, _, due := w.compare(key); due <= urgency(level) && limiter.Wait(ctx) == nil {
 					w.write(ctx, key, events)
 				}
@@ -119,7 +135,7 @@ func (w *statusWriter) run(ctx context.Context) {
 	}
 }
 
-func (w *statusWriter) write(ctx context.Context, key types.NamespacedName, events record.EventRecorder) {
+func (w *Writer) write(ctx context.Context, key types.NamespacedName, events record.EventRecorder) {
 	w.writing.Lock()
 	defer w.writing.Unlock()
 	stored, latest, level := w.compare(key)
@@ -130,7 +146,8 @@ func (w *statusWriter) write(ctx context.Context, key types.NamespacedName, even
 	if ctx.Err() != nil || apierrors.IsNotFound(err) {
 		return
 	}
-	if w.term.metrics.wrote("status", err); err != nil {
+	w.counters.Wrote("status", err)
+	if err != nil {
 		klog.ErrorS(err, "Cannot write a status", "policy", key)
 		return
 	}
@@ -140,42 +157,14 @@ func (w *statusWriter) write(ctx context.Context, key types.NamespacedName, even
 }
 
 // patch replaces the whole status, unless the policy has been recreated.
-func (w *statusWriter) patch(ctx context.Context, stored *v1alpha1.ScalingPolicy, status *v1alpha1.ScalingPolicyStatus) error {
+func (w *Writer) patch(ctx context.Context, stored *v1alpha1.ScalingPolicy, status *v1alpha1.ScalingPolicyStatus) error {
 	encoded, err := json.Marshal(status)
 	if err != nil {
 		return err
 	}
 	patch := fmt.Appendf(nil, `[{"op":"test","path":"/metadata/uid","value":%q},{"op":"add","path":"/status","value":%s}]`, stored.UID, encoded)
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	ctx, cancel := context.WithTimeout(ctx, clock.RequestTimeout)
 	defer cancel()
 	reply := &v1alpha1.ScalingPolicy{ObjectMeta: metav1.ObjectMeta{Namespace: stored.Namespace, Name: stored.Name}}
-	return w.term.api.Status().Patch(ctx, reply, client.RawPatch(types.JSONPatchType, patch))
-}
-
-type event struct{ kind, reason, message string }
-
-// noteworthy are the healthy reasons that deserve an event.
-var noteworthy = []string{v1alpha1.ReasonReset, v1alpha1.ReasonDiscarded, v1alpha1.ReasonSeeded, v1alpha1.ReasonLearned}
-
-func eventsOf(before, after *v1alpha1.ScalingPolicyStatus) (events []event) {
-	if before.Mode != after.Mode && before.Mode != "" && after.Mode != "" {
-		events = append(events, event{corev1.EventTypeNormal, string(after.Mode), fmt.Sprintf("the policy went from %s to %s", before.Mode, after.Mode)})
-	}
-	for _, now := range after.Conditions {
-		was := meta.FindStatusCondition(before.Conditions, now.Type)
-		var next event
-		switch {
-		case was != nil && was.Status == now.Status && was.Reason == now.Reason:
-		case now.Status == metav1.ConditionFalse:
-			next = event{corev1.EventTypeWarning, now.Reason, now.Message}
-		case slices.Contains(noteworthy, now.Reason):
-			next = event{corev1.EventTypeNormal, now.Reason, now.Message}
-		case was != nil && was.Status == metav1.ConditionFalse:
-			next = event{corev1.EventTypeNormal, "Recovered", fmt.Sprintf("%s is no longer false for %s", now.Type, was.Reason)}
-		}
-		if next != (event{}) && !slices.ContainsFunc(events, func(e event) bool { return e.message == next.message }) {
-			events = append(events, next)
-		}
-	}
-	return events
+	return w.api.Status().Patch(ctx, reply, client.RawPatch(types.JSONPatchType, patch))
 }

@@ -1,4 +1,4 @@
-package controller
+package serve
 
 import (
 	"context"
@@ -12,17 +12,17 @@ import (
 	"github.com/foresail-dev/foresail/internal/adapter/mirror"
 )
 
-// witness is the little that every replica watches for itself, to tell when the cluster has moved on from the snapshot.
-// It can only withhold a value. A nil witness has seen nothing.
-type witness struct {
+// stalenessCheck is the little that every replica watches for itself, to tell when the cluster has moved on from the snapshot.
+// It can only withhold a value. A nil one has seen nothing.
+type stalenessCheck struct {
 	policies *mirror.Mirror[types.UID]
 	counts   *mirror.Mirror[int]
 }
 
-func newWitness(ctx context.Context, api client.WithWatch) *witness {
+func newStalenessCheck(ctx context.Context, api client.WithWatch) *stalenessCheck {
 	var policies metav1.PartialObjectMetadataList
 	policies.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("ScalingPolicyList"))
-	return &witness{
+	return &stalenessCheck{
 		policies: mirror.Start(ctx, api, mirror.Kind[*metav1.PartialObjectMetadata, types.UID]{
 			Object: &metav1.PartialObjectMetadata{}, List: &policies,
 			Trim: func(policy *metav1.PartialObjectMetadata) *types.UID { return new(policy.UID) },
@@ -37,20 +37,20 @@ func newWitness(ctx context.Context, api client.WithWatch) *witness {
 }
 
 // policyUID is empty if there is no such policy. known is false until the policies have been listed.
-func (w *witness) policyUID(key types.NamespacedName) (uid types.UID, known bool) {
-	if w == nil || !w.policies.Synced() {
+func (c *stalenessCheck) policyUID(key types.NamespacedName) (uid types.UID, known bool) {
+	if c == nil || !c.policies.Synced() {
 		return "", false
 	}
-	if found := w.policies.Get(key); found != nil {
+	if found := c.policies.Get(key); found != nil {
 		uid = *found
 	}
 	return uid, true
 }
 
 // hpaCount is the count that an HPA last saw or set; 0 if unknown.
-func (w *witness) hpaCount(namespace, name string) int {
-	if w != nil {
-		if count := w.counts.Get(types.NamespacedName{Namespace: namespace, Name: name}); count != nil {
+func (c *stalenessCheck) hpaCount(namespace, name string) int {
+	if c != nil {
+		if count := c.counts.Get(types.NamespacedName{Namespace: namespace, Name: name}); count != nil {
 			return *count
 		}
 	}

@@ -1,0 +1,107 @@
+package adapter
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/foresail-dev/foresail/internal/adapter/status"
+	"github.com/foresail-dev/foresail/internal/version"
+)
+
+// policyDesc avoids the label "namespace", which a scrape would overwrite with the adapter's own.
+func policyDesc(name, help string, labels ...string) *prometheus.Desc {
+	return prometheus.NewDesc(name, help, append([]string{"policy_namespace", "policy"}, labels...), nil)
+}
+
+var (
+	buildDesc       = prometheus.NewDesc("foresail_build_info", "Always 1.", []string{"version"}, nil)
+	leaderDesc      = prometheus.NewDesc("foresail_leader", "1 while this replica leads.", nil, nil)
+	snapshotAgeDesc = prometheus.NewDesc("foresail_snapshot_age_seconds", "Age of the snapshot that this replica serves from.", nil, nil)
+
+	desiredDesc  = policyDesc("foresail_desired_replicas", "The value served as desired-replicas. Absent when there is none, or it is stale.")
+	infoDesc     = policyDesc("foresail_policy_info", "Always 1.", "mode", "algorithm", "guard")
+	readyDesc    = policyDesc("foresail_policy_ready", "1 if the policy's latest decision gave a value.")
+	problemDesc  = policyDesc("foresail_policy_problem", "1 for each condition that is false.", "condition", "reason")
+	currentDesc  = policyDesc("foresail_current_replicas", "The count that the workload is set to.")
+	ownDesc      = policyDesc("foresail_policy_replicas", "The policy's own count. In Shadow it can be under the value served.")
+	baselineDesc = policyDesc("foresail_baseline_replicas", "The count that the baseline HPA would ask for.")
+	loadDesc     = policyDesc("foresail_load", "The workload's load.", "unit")
+	forecastDesc = policyDesc("foresail_load_forecast", "The load expected when pods started now are ready.", "unit")
+	capacityDesc = policyDesc("foresail_pod_capacity", "The load that one pod can take within the budget.", "unit")
+	budgetDesc   = policyDesc("foresail_budget_left_ratio", "The unspent share of the budget; negative when overspent.")
+)
+
+// Describe implements prometheus.Collector.
+func (a *Adapter) Describe(descs chan<- *prometheus.Desc) {
+	for _, counter := range a.counters.All() {
+		counter.Describe(descs)
+	}
+	for _, desc := range []*prometheus.Desc{
+		buildDesc, leaderDesc, snapshotAgeDesc, desiredDesc, infoDesc, readyDesc, problemDesc,
+		currentDesc, ownDesc, baselineDesc, loadDesc, forecastDesc, capacityDesc, budgetDesc,
+	} {
+		descs <- desc
+	}
+}
+
+// Collect implements prometheus.Collector. The gauges are read off the snapshot and the results at each scrape, so none can linger.
+func (a *Adapter) Collect(into chan<- prometheus.Metric) {
+	for _, counter := range a.counters.All() {
+		counter.Collect(into)
+	}
+	into <- gauge(buildDesc, 1, version.String())
+	if view := a.server.View(); view != nil {
+		into <- gauge(snapshotAgeDesc, time.Since(view.Written).Seconds())
+		for key := range view.Entries {
+			if entry, err := a.server.Served(view, key); err == nil {
+				into <- gauge(desiredDesc, float64(entry.Replicas), key.Namespace, key.Name)
+			}
+		}
+	}
+	results, leading := a.elector.Results()
+	if !leading {
+		into <- gauge(leaderDesc, 0)
+		return
+	}
+	into <- gauge(leaderDesc, 1)
+	for key, latest := range results {
+		if latest.Status != nil {
+			collectPolicy(key, latest, into)
+		}
+	}
+}
+
+func gauge(desc *prometheus.Desc, value float64, labels ...string) prometheus.Metric {
+	return prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
+}
+
+func collectPolicy(key types.NamespacedName, result *status.Result, into chan<- prometheus.Metric) {
+	send := func(desc *prometheus.Desc, value float64, labels ...string) {
+		into <- gauge(desc, value, append([]string{key.Namespace, key.Name}, labels...)...)
+	}
+	count := func(desc *prometheus.Desc, replicas *int32) {
+		if replicas != nil {
+			send(desc, float64(*replicas))
+		}
+	}
+	send(infoDesc, 1, string(result.Status.Mode), string(result.Status.Algorithm), cmp.Or(result.Status.Guard, "none"))
+	send(readyDesc, float64(min(1, result.Replicas)))
+	for _, condition := range result.Status.Conditions {
+		if condition.Status == metav1.ConditionFalse {
+			send(problemDesc, 1, condition.Type, condition.Reason)
+		}
+	}
+	count(currentDesc, result.Status.CurrentReplicas)
+	count(ownDesc, result.Status.DesiredReplicas)
+	count(baselineDesc, result.Status.BaselineReplicas)
+	if figures := result.Decision.Figures; figures != nil {
+		send(loadDesc, figures.Load, string(figures.Unit))
+		send(forecastDesc, figures.Forecast, string(figures.Unit))
+		send(capacityDesc, figures.PerPod, string(figures.Unit))
+		send(budgetDesc, figures.BudgetLeft)
+	}
+}

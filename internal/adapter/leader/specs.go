@@ -1,0 +1,91 @@
+package leader
+
+import (
+	"context"
+	"sync"
+
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/foresail-dev/foresail/api/v1alpha1"
+	"github.com/foresail-dev/foresail/internal/adapter/mirror"
+	"github.com/foresail-dev/foresail/internal/adapter/runner"
+)
+
+// specs mirrors the policies and the HPAs.
+type specs struct {
+	policies *mirror.Mirror[v1alpha1.ScalingPolicy]
+	hpas     *mirror.Mirror[autoscalingv2.HorizontalPodAutoscaler]
+	// changedPolicies and changedHPAs hold keys that should not wait for the next round.
+	changedPolicies, changedHPAs keySet
+}
+
+func watchSpecs(ctx context.Context, api client.WithWatch) *specs {
+	s := &specs{}
+	s.policies = mirror.Start(ctx, api, mirror.Kind[*v1alpha1.ScalingPolicy, v1alpha1.ScalingPolicy]{
+		Object: &v1alpha1.ScalingPolicy{}, List: &v1alpha1.ScalingPolicyList{}, Trim: trimPolicy,
+		Changed: func(key types.NamespacedName, before, after *v1alpha1.ScalingPolicy) {
+			if !runner.SamePolicy(before, after) {
+				s.changedPolicies.add(key)
+			}
+		},
+	})
+	s.hpas = mirror.Start(ctx, api, mirror.Kind[*autoscalingv2.HorizontalPodAutoscaler, autoscalingv2.HorizontalPodAutoscaler]{
+		Object: &autoscalingv2.HorizontalPodAutoscaler{}, List: &autoscalingv2.HorizontalPodAutoscalerList{}, Trim: trimHPA,
+		Changed: func(key types.NamespacedName, before, after *autoscalingv2.HorizontalPodAutoscaler) {
+			if !runner.SameHPA(before, after) {
+				s.changedHPAs.add(key)
+			}
+		},
+	})
+	return s
+}
+
+func (s *specs) Policy(key types.NamespacedName) *v1alpha1.ScalingPolicy { return s.policies.Get(key) }
+
+func (s *specs) HPA(policy *v1alpha1.ScalingPolicy) *autoscalingv2.HorizontalPodAutoscaler {
+	return s.hpas.Get(hpaKey(policy))
+}
+
+// exists is false for a deleted policy, even if another has taken its name.
+func (s *specs) exists(key types.NamespacedName, uid types.UID) bool {
+	policy := s.policies.Get(key)
+	return policy != nil && policy.UID == uid
+}
+
+func hpaKey(policy *v1alpha1.ScalingPolicy) types.NamespacedName {
+	return types.NamespacedName{Namespace: policy.Namespace, Name: policy.HPAName()}
+}
+
+func trimPolicy(full *v1alpha1.ScalingPolicy) *v1alpha1.ScalingPolicy {
+	trimmed := &v1alpha1.ScalingPolicy{
+		ObjectMeta: metav1.ObjectMeta{Namespace: full.Namespace, Name: full.Name, UID: full.UID, Generation: full.Generation},
+		Spec:       full.Spec, Status: full.Status,
+	}
+	for _, name := range []string{v1alpha1.PausedAnnotation, v1alpha1.ResetAnnotation} {
+		if value, set := full.Annotations[name]; set {
+			metav1.SetMetaDataAnnotation(&trimmed.ObjectMeta, name, value)
+		}
+	}
+	return trimmed
+}
+
+func trimHPA(full *autoscalingv2.HorizontalPodAutoscaler) *autoscalingv2.HorizontalPodAutoscaler {
+	return &autoscalingv2.HorizontalPodAutoscaler{ObjectMeta: metav1.ObjectMeta{Namespace: full.Namespace, Name: full.Name, UID: full.UID}, Spec: full.Spec}
+}
+
+// keySet is safe for concurrent use.
+type keySet struct{ keys sync.Map }
+
+func (s *keySet) add(key types.NamespacedName) { s.keys.Store(key, nil) }
+
+func (s *keySet) drain() map[types.NamespacedName]bool {
+	drained := map[types.NamespacedName]bool{}
+	for key := range s.keys.Range {
+		s.keys.Delete(key)
+		drained[key.(types.NamespacedName)] = true
+	}
+	return drained
+}
