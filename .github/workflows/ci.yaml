@@ -15,11 +15,12 @@ concurrency:
 jobs:
   test:
     runs-on: ubuntu-24.04
-    timeout-minutes: 40
+    timeout-minutes: 60
     steps:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
+          fetch-depth: 0 # make check-api reads the released commit
       - uses: actions/setup-go@v6
         with:
           go-version-file: go.mod

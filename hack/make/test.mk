@@ -4,7 +4,11 @@ export PATH := $(PATH):$(CURDIR)/.tools/bin
 CONTROL_PLANE := etcd kube-apiserver kube-controller-manager
 PROGRAMS ?= $(CONTROL_PLANE) kubectl prometheus helm
 
-.PHONY: help programs test test-unit test-integration
+# The packages that start goroutines, or are called from several.
+CONCURRENT := ./cmd/adapter ./internal/adapter/... ./internal/cli ./internal/cli/backtest ./internal/cli/decide ./internal/prometheus/... ./pkg/provider
+RELEASED := ffa2b9f
+
+.PHONY: help programs test test-unit test-integration test-race check-api
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-18s %s\n", $$1, $$2}' $(MAKEFILE_LIST) | sort
@@ -21,3 +25,9 @@ test-unit: programs ## Run the tests that need no cluster
 
 test-integration: programs ## Run test/integration on a loopback control plane; RUN=regexp picks tests
 	go test -count=1 -timeout=25m $(if $(RUN),-v -run '$(RUN)') ./test/integration
+
+test-race: programs ## Run the concurrent packages' unit tests under the race detector; needs a C compiler
+	CGO_ENABLED=1 go test -race -timeout=20m $(CONCURRENT)
+
+check-api: ## Fail if pkg/ is incompatible with the last release; needs the Git history
+	hack/check-api.sh $(RELEASED)
