@@ -80,29 +80,19 @@ func newMemory(settings *settings.Settings) memory {
 	return memory{model: &service.CPUOnly{}}
 }
 
-// Reconfigure applies new settings and keeps whatever learned state still fits them.
+// Reconfigure applies new settings, and keeps what Restore would keep under them.
 // On an error the engine is unchanged.
-func (e *Engine) Reconfigure(settings settings.Settings) error {
+func (e *Engine) Reconfigure(next settings.Settings) error {
 	old := &e.settings
-	sameLoad := old.LoadKind() == settings.LoadKind()
-	sameAlgorithm := old.Algorithm == settings.Algorithm && (settings.Algorithm != v1alpha1.Drone || reflect.DeepEqual(old.Drone, settings.Drone))
-	if e.rebuild != nil && (!sameLoad || !sameAlgorithm) {
-		algorithm, err := e.rebuild(&settings)
-		if err != nil {
-			return err
-		}
-		// What is known about the service holds for any algorithm, but the new one must earn its turn.
-		e.algorithm, e.experience = algorithm, 0
+	if old.Algorithm == next.Algorithm && old.LoadKind() == next.LoadKind() && old.Queries == next.Queries && reflect.DeepEqual(old.Drone, next.Drone) {
+		e.settings = next
+		return nil
 	}
-	switch {
-	case !sameLoad:
-		e.memory = newMemory(&settings)
-	case old.Queries != settings.Queries:
-		e.model.Forget()
-		e.experience = 0
+	saved, err := e.snapshot()
+	if err != nil {
+		return err
 	}
-	e.settings = settings
-	return nil
+	return e.carryOver(saved, next)
 }
 
 // TakeOver makes the next value start the hold after a start. Call it after a restore, a swap of engines or a change

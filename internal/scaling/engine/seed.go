@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/foresail-dev/foresail/internal/scaling/state"
@@ -19,8 +20,8 @@ func (e *Engine) Seed(data []byte) error {
 	if saved.Load.Requests != e.settings.HasObjective() {
 		return mismatch(saved.Load, e.settings.LoadKind())
 	}
-	if err := e.restoreAlgorithm(saved); err != nil {
-		return err
+	if saved.Algorithm != string(e.settings.Algorithm) {
+		return fmt.Errorf("%w: it was learned by %s, and the policy uses %s", ErrStateMismatch, saved.Algorithm, e.settings.Algorithm)
 	}
 	from := &saved.Memory
 	kept := state.Memory{
@@ -28,7 +29,10 @@ func (e *Engine) Seed(data []byte) error {
 		Objective: from.Objective, CPUOnly: from.CPUOnly,
 	}
 	kept.Scale.Cores = from.Scale.Cores
-	e.restore(&kept)
+	saved.Memory, saved.Load, saved.Queries = kept, e.settings.LoadKind(), e.settings.Queries
+	if err := e.carryOver(saved, e.settings); err != nil {
+		return err
+	}
 	e.model.Forget()
 	return nil
 }

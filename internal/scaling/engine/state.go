@@ -14,16 +14,22 @@ var ErrStateMismatch = errors.New("the saved state does not fit this policy")
 
 // Save returns everything learned, in the current format of package state.
 func (e *Engine) Save() ([]byte, error) {
-	learned, err := e.algorithm.MarshalBinary()
+	saved, err := e.snapshot()
 	if err != nil {
 		return nil, err
 	}
-	return state.Encode(&state.Engine{
-		Algorithm: string(e.settings.Algorithm), Load: e.settings.LoadKind(), Queries: e.settings.Queries, Memory: e.save(), Learned: learned,
-	})
+	return state.Encode(saved)
 }
 
-// Restore resumes from what Save wrote. On an error the engine is unchanged.
+func (e *Engine) snapshot() (*state.Engine, error) {
+	learned, err := e.algorithm.MarshalBinary()
+	return &state.Engine{
+		Algorithm: string(e.settings.Algorithm), Load: e.settings.LoadKind(), Queries: e.settings.Queries, Memory: e.save(), Learned: learned,
+	}, err
+}
+
+// Restore resumes from what Save wrote, as far as it fits the engine's settings.
+// If none of it does, that is ErrStateMismatch. On an error the engine is unchanged.
 func (e *Engine) Restore(data []byte) error {
 	saved, err := state.Decode(data)
 	if err != nil {
@@ -32,12 +38,35 @@ func (e *Engine) Restore(data []byte) error {
 	if saved.Load != e.settings.LoadKind() {
 		return mismatch(saved.Load, e.settings.LoadKind())
 	}
-	if err := e.restoreAlgorithm(saved); err != nil {
-		return err
+	return e.carryOver(saved, e.settings)
+}
+
+// carryOver is the one rule for what survives a change of spec, live or across a restart.
+// Nothing holds for another kind of load. What is known of the service holds for any algorithm, and what the
+// algorithm knows holds for any queries, but after either change the policy must earn its experience again.
+// An algorithm decides for itself what holds under other settings of its own.
+func (e *Engine) carryOver(saved *state.Engine, next settings.Settings) (err error) {
+	sameLoad, sameAlgorithm, sameQueries := saved.Load == next.LoadKind(), saved.Algorithm == string(next.Algorithm), saved.Queries == next.Queries
+	algorithm := e.algorithm
+	if e.rebuild != nil {
+		algorithm, err = e.rebuild(&next)
+		if err != nil {
+			return err
+		}
 	}
-	e.restore(&saved.Memory)
-	if saved.Queries != e.settings.Queries {
+	if sameLoad && sameAlgorithm {
+		if err := algorithm.UnmarshalBinary(saved.Learned); err != nil {
+			return fmt.Errorf("the saved state cannot be read: %w", err)
+		}
+	}
+	e.settings, e.algorithm, e.memory = next, algorithm, newMemory(&next)
+	if sameLoad {
+		e.restore(&saved.Memory)
+	}
+	if sameLoad && !sameQueries {
 		e.model.Forget()
+	}
+	if !sameAlgorithm || !sameQueries {
 		e.experience = 0
 	}
 	return nil
@@ -45,24 +74,6 @@ func (e *Engine) Restore(data []byte) error {
 
 func mismatch(learned, wanted settings.LoadKind) error {
 	return fmt.Errorf("%w: it was learned on %s, and the policy measures %s", ErrStateMismatch, learned, wanted)
-}
-
-func (e *Engine) restoreAlgorithm(saved *state.Engine) (err error) {
-	if saved.Algorithm != string(e.settings.Algorithm) {
-		return fmt.Errorf("%w: it was learned by %s, and the policy uses %s", ErrStateMismatch, saved.Algorithm, e.settings.Algorithm)
-	}
-	algorithm := e.algorithm
-	if e.rebuild != nil {
-		algorithm, err = e.rebuild(&e.settings)
-		if err != nil {
-			return err
-		}
-	}
-	if err := algorithm.UnmarshalBinary(saved.Learned); err != nil {
-		return fmt.Errorf("the saved state cannot be read: %w", err)
-	}
-	e.algorithm = algorithm
-	return nil
 }
 
 func (m *memory) save() state.Memory {

@@ -135,7 +135,6 @@ func TestStateThatDoesNotFitIsRefused(t *testing.T) {
 	otherContainer := banditSettings(budget)
 	otherContainer.Container = "proxy"
 	for name, settings := range map[string]settings.Settings{
-		"another algorithm": sim.LiveSettings(v1alpha1.QLearning, 60, maxReplicas, budget),
 		"no objective":      banditSettings(0),
 		"another container": otherContainer,
 	} {
@@ -187,6 +186,32 @@ func TestSeedFitsPodsOfAnotherSize(t *testing.T) {
 		atMost(t, "the forecast's error", relativeError(last.Figures.Forecast, 20*0.96*request), 0.15)
 		if last.Guard == policy.GuardLearning {
 			t.Error("a seeded policy is still acting as its baseline")
+		}
+	}
+}
+
+func TestAChangeKeepsTheSameLiveAndAfterARestart(t *testing.T) {
+	for name, change := range map[string]func(*settings.Settings){
+		"algorithm": func(s *settings.Settings) { s.Algorithm = v1alpha1.Bandit },
+		"queries":   func(s *settings.Settings) { s.Queries++ },
+		"drone":     func(s *settings.Settings) { s.Drone.Mode = v1alpha1.DronePublic },
+	} {
+		settings := sim.LiveSettings(v1alpha1.Drone, 60, maxReplicas, budget)
+		live := trained(t, settings, burstyLoad(hour))
+		before := save(t, live)
+		change(&settings)
+		if err := live.Reconfigure(settings); err != nil {
+			t.Fatal(err)
+		}
+		got, err := state.Decode(save(t, live))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if diff := cmp.Diff(throughEngine(t, settings, before), got); diff != "" {
+			t.Errorf("changing the %s:\n%s", name, diff)
+		}
+		if kept := got.Memory.Objective.Cost.Cost > 0; kept == (name == "queries") {
+			t.Errorf("changing the %s: the cost of a request is kept: %t", name, kept)
 		}
 	}
 }
