@@ -30,14 +30,20 @@ type Observation struct {
 	CPULimit float64 `json:"cpuLimit,omitempty"`
 	// CPUTime is when CPU was measured. With it, a late or repeated reading is recognised.
 	CPUTime time.Time `json:"cpuTime,omitzero"`
+	// CPUWindowSeconds is the time that CPU is a mean over; 0 if unknown.
+	CPUWindowSeconds float64 `json:"cpuWindowSeconds,omitempty"`
 	// Warming is true when CPU includes pods that are still warming up, so it is acted on but not learned from.
 	Warming bool `json:"warming,omitempty"`
 	// Memory is the bytes used by the same pods as CPU.
 	Memory *float64 `json:"memory,omitempty"`
+	// MemoryRequest is one pod's request, in bytes; 0 if unknown.
+	MemoryRequest float64 `json:"memoryRequest,omitempty"`
 
 	// RequestRate and BadRate are in requests a second.
 	RequestRate *float64 `json:"requestRate,omitempty"`
 	BadRate     *float64 `json:"badRate,omitempty"`
 	// RatesTime is when both rates were measured.
 	RatesTime time.Time `json:"ratesTime,omitzero"`
+	// RatesWindowSeconds is the time that both rates are a mean over. The default is the range of the objective's query.
+	RatesWindowSeconds float64 `json:"ratesWindowSeconds,omitempty"`
 }
