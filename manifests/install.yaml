@@ -351,6 +351,17 @@ spec:
                 maxLength: 253
                 pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?)?$
                 type: string
+              maxSaving:
+                anyOf:
+                - type: integer
+                - type: string
+                description: 'MaxSaving is a percentage, such as 30 or "30%": the
+                  count never goes further than that under the baseline''s. The default
+                  is no limit.'
+                x-kubernetes-int-or-string: true
+                x-kubernetes-validations:
+                - message: want a percentage from 0 to 100, such as 30 or 30%
+                  rule: 'type(self) == int ? self >= 0 && self <= 100 : self.matches(''^(100|[0-9]{1,2}([.][0-9]+)?)%?$'')'
               objective:
                 description: Objective is the share of requests that must be good.
                   Without it, CPU is the only signal.
@@ -554,8 +565,9 @@ spec:
                     description: FleetRecord is what one fleet cost and how it served.
                     properties:
                       badPercent:
-                        description: BadPercent is the share of bad requests or, without
-                          an objective, of load at risk of overload.
+                        description: BadPercent is the share of bad requests. Without
+                          an objective nothing measures those, and it is only a risk
+                          assumed from CPU.
                         type: number
                       estimated:
                         description: Estimated is true for the simulated fleet.
@@ -574,12 +586,18 @@ spec:
                     description: BudgetPercent is the share of requests that may be
                       bad. It is absent without an objective.
                     type: number
+                  burnRate:
+                    description: 'BurnRate is the last hour''s share of bad requests,
+                      in budgets: above 1, the policy overspends. It is absent without
+                      an objective.'
+                    type: number
                   foresail:
                     description: FleetRecord is what one fleet cost and how it served.
                     properties:
                       badPercent:
-                        description: BadPercent is the share of bad requests or, without
-                          an objective, of load at risk of overload.
+                        description: BadPercent is the share of bad requests. Without
+                          an objective nothing measures those, and it is only a risk
+                          assumed from CPU.
                         type: number
                       estimated:
                         description: Estimated is true for the simulated fleet.
@@ -624,6 +642,33 @@ spec:
               reason:
                 description: Reason explains DesiredReplicas in a sentence.
                 type: string
+              saving:
+                description: Saving is what the policy has saved while Live. It is
+                  absent until the policy has been Live.
+                properties:
+                  baselinePodHours:
+                    description: BaselinePodHours is what the baseline would have
+                      used in the same time.
+                    type: number
+                  coreHours:
+                    description: CoreHours and MemoryGiBHours are the requests of
+                      the pods that were saved.
+                    type: number
+                  memoryGiBHours:
+                    type: number
+                  podHours:
+                    type: number
+                  since:
+                    description: Since is when the policy first went Live.
+                    format: date-time
+                    type: string
+                required:
+                - baselinePodHours
+                - coreHours
+                - memoryGiBHours
+                - podHours
+                - since
+                type: object
               startupSeconds:
                 description: StartupSeconds is the pod start-up time in use.
                 format: int32

@@ -37,6 +37,14 @@ const (
 	ReasonNoProblems = "NoProblems"
 )
 
+// Reasons for Healthy that mean the policy is failing its workload.
+const (
+	// ReasonFellBack means that the policy did badly, and holds at least its baseline's count.
+	ReasonFellBack = "FellBack"
+	// ReasonBudgetOverspent means that more requests were bad than the objective allows.
+	ReasonBudgetOverspent = "BudgetOverspent"
+)
+
 // Reasons for CPUSignal, ObjectiveSignal and BadQueryMatched.
 const (
 	ReasonReading                 = "Reading"

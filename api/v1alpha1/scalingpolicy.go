@@ -1,8 +1,14 @@
 package v1alpha1
 
 import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
 // ScalingPolicy computes the desired-replicas metric for one HorizontalPodAutoscaler.
@@ -73,6 +79,10 @@ type ScalingPolicySpec struct {
 	Container string `json:"container,omitempty"`
 	// Baseline is the HPA before adoption.
 	Baseline *Baseline `json:"baseline,omitempty"`
+	// MaxSaving is a percentage, such as 30 or "30%": the count never goes further than that under the baseline's. The default is no limit.
+	// +kubebuilder:validation:XIntOrString
+	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 0 && self <= 100 : self.matches('^(100|[0-9]{1,2}([.][0-9]+)?)%?$')",message="want a percentage from 0 to 100, such as 30 or 30%"
+	MaxSaving *intstr.IntOrString `json:"maxSaving,omitempty"`
 	// StartupSeconds is the time from a pod's creation to Ready. The default is measured from the pods.
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=3600
@@ -97,6 +107,22 @@ type ScalingPolicySpec struct {
 	// +kubebuilder:validation:XValidation:rule="!has(self.maxCPU) || type(self.maxCPU) == int || self.maxCPU.matches('^[0-9.]{1,20}[numk]?$')",fieldPath=".maxCPU",message="want an amount of CPU, such as 40 or 500m"
 	// +kubebuilder:validation:XValidation:rule="!has(self.maxMemory) || type(self.maxMemory) == int || self.maxMemory.matches('^[0-9.]{1,20}([mkKMGTP]i?|e[0-9]{1,2})?$')",fieldPath=".maxMemory",message="want an amount of memory, such as 64Gi"
 	Drone *DroneSettings `json:"drone,omitempty"`
+}
+
+// percentage is the pattern in MaxSaving's validation rule, for specs that no API server has checked.
+var percentage = regexp.MustCompile(`^(100|[0-9]{1,2}([.][0-9]+)?)%?$`)
+
+// MaxSavingShare is MaxSaving as a share from 0 to 1. It is 1, which is no limit, if MaxSaving is not set.
+func (s *ScalingPolicySpec) MaxSavingShare() (float64, error) {
+	if s.MaxSaving == nil {
+		return 1, nil
+	}
+	text := s.MaxSaving.String()
+	if !percentage.MatchString(text) {
+		return 0, fmt.Errorf("maxSaving is %q; want a percentage from 0 to 100, such as 30 or 30%%", text)
+	}
+	percent, err := strconv.ParseFloat(strings.TrimSuffix(text, "%"), 64)
+	return percent / 100, err
 }
 
 // Baseline describes the HPA that the policy falls back on and is compared with.

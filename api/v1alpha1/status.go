@@ -38,6 +38,8 @@ type ScalingPolicyStatus struct {
 	LastReset string `json:"lastReset,omitempty"`
 	// Evidence compares the policy with its baseline.
 	Evidence *Evidence `json:"evidence,omitempty"`
+	// Saving is what the policy has saved while Live. It is absent until the policy has been Live.
+	Saving *Saving `json:"saving,omitempty"`
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
@@ -51,12 +53,27 @@ type Evidence struct {
 	Baseline FleetRecord `json:"baseline"`
 	// BudgetPercent is the share of requests that may be bad. It is absent without an objective.
 	BudgetPercent *float64 `json:"budgetPercent,omitempty"`
+	// BurnRate is the last hour's share of bad requests, in budgets: above 1, the policy overspends. It is absent without an objective.
+	BurnRate *float64 `json:"burnRate,omitempty"`
+}
+
+// Saving is the estimated saving against the baseline, over all the time that the policy has been Live.
+// It is negative where Foresail used more. A change of mode does not reset it.
+type Saving struct {
+	// Since is when the policy first went Live.
+	Since    metav1.Time `json:"since"`
+	PodHours float64     `json:"podHours"`
+	// CoreHours and MemoryGiBHours are the requests of the pods that were saved.
+	CoreHours      float64 `json:"coreHours"`
+	MemoryGiBHours float64 `json:"memoryGiBHours"`
+	// BaselinePodHours is what the baseline would have used in the same time.
+	BaselinePodHours float64 `json:"baselinePodHours"`
 }
 
 // FleetRecord is what one fleet cost and how it served.
 type FleetRecord struct {
 	PodHours float64 `json:"podHours"`
-	// BadPercent is the share of bad requests or, without an objective, of load at risk of overload.
+	// BadPercent is the share of bad requests. Without an objective nothing measures those, and it is only a risk assumed from CPU.
 	BadPercent  float64 `json:"badPercent"`
 	PodsStarted int64   `json:"podsStarted"`
 	// Estimated is true for the simulated fleet.
