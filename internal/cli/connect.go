@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -10,6 +11,8 @@ import (
 	"github.com/foresail-dev/foresail/internal/cli/cluster"
 	"github.com/foresail-dev/foresail/internal/cli/inspect"
 	"github.com/foresail-dev/foresail/internal/cli/progress"
+	"github.com/foresail-dev/foresail/internal/prometheus/locate"
+	"github.com/foresail-dev/foresail/internal/prometheus/prom"
 )
 
 // connect returns a client for the cluster that kubectl's flags choose, and their namespace.
@@ -24,6 +27,51 @@ func (g *globals) connect() (*cluster.Client, string, error) {
 	}
 	kube, err := cluster.New(config)
 	return kube, namespace, err
+}
+
+// connectPrometheus returns a client for the store that --prometheus names, by URL or as a Service. Only a URL needs no cluster.
+// With no --prometheus it looks in the cluster, and says on standard error which it chose. If there is none,
+// the error is a locate.ErrNotFound that says what was looked for.
+func (g *globals) connectPrometheus(cmd *cobra.Command, options prom.Options) (*prom.Client, error) {
+	switch {
+	case !options.Configured():
+		client, err := g.findPrometheus(cmd, options)
+		if errors.Is(err, locate.ErrNotFound) {
+			return nil, fmt.Errorf("%w\nname one with --prometheus URL, or --prometheus service/NAMESPACE/NAME:PORT", err)
+		}
+		return client, err
+	case !locate.IsService(options.URL):
+		return prom.New(options)
+	}
+	service, err := locate.ParseService(options.URL)
+	if err != nil {
+		return nil, err
+	}
+	config, err := g.kube.ToRESTConfig()
+	if err != nil {
+		return nil, err
+	}
+	return service.Client(config, options)
+}
+
+func (g *globals) findPrometheus(cmd *cobra.Command, options prom.Options) (*prom.Client, error) {
+	namespace, _, err := g.kube.ToRawKubeConfigLoader().Namespace()
+	if err != nil {
+		return nil, fmt.Errorf("%w: there is no cluster to look in: %w", locate.ErrNotFound, err)
+	}
+	config, err := g.kube.ToRESTConfig()
+	if err != nil {
+		return nil, fmt.Errorf("%w: there is no cluster to look in: %w", locate.ErrNotFound, err)
+	}
+	found, err := locate.Find(cmd.Context(), config, namespace, options)
+	if err != nil {
+		return nil, err
+	}
+	fmt.Fprintf(cmd.ErrOrStderr(), "using %s (%s), through the API server\n", found.Service, found.Store)
+	for _, other := range found.Others {
+		fmt.Fprintf(cmd.ErrOrStderr(), "  also found: --prometheus %s\n", other)
+	}
+	return found.Client, nil
 }
 
 func addAllNamespaces(command *cobra.Command, all *bool, usage string) {

@@ -51,7 +51,7 @@ func (f *doctorFlags) examine(cmd *cobra.Command, shared *globals) (*inspect.Dia
 		doctor.Namespace = *shared.kube.Namespace
 	}
 	if f.prometheus.Configured() {
-		if doctor.Prometheus, err = prom.New(f.prometheus); err != nil {
+		if doctor.Prometheus, err = shared.connectPrometheus(cmd, f.prometheus); err != nil {
 			return nil, err
 		}
 	}

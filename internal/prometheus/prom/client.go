@@ -9,24 +9,19 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
-	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/api"
 	promv1 "github.com/prometheus/client_golang/api/prometheus/v1"
 )
 
-// longestQuote keeps what a server says short enough for a condition or an event.
-const longestQuote = 300
-
 // Client queries one Prometheus. It is safe for concurrent use.
 type Client struct {
-	api     promv1.API
-	options Options
-	waits   []func(context.Context) error
+	api              promv1.API
+	options          Options
+	waits            []func(context.Context) error
+	proxied, retries bool
 }
 
 // New checks the options and builds a client. It does not contact Prometheus.
@@ -34,13 +29,36 @@ func New(options Options) (*Client, error) {
 	if err := options.check(); err != nil {
 		return nil, err
 	}
-	options.Timeout = cmp.Or(options.Timeout, defaultTimeout)
-	options.RangeTimeout = cmp.Or(options.RangeTimeout, defaultRangeTimeout)
-	options.MaxResponseBytes = cmp.Or(options.MaxResponseBytes, defaultMaxBytes)
-	options.TenantHeader = cmp.Or(options.TenantHeader, defaultTenantHeader)
 	transport, err := options.transport()
 	if err != nil {
 		return nil, fmt.Errorf("setting up the Prometheus client: %w", err)
+	}
+	return newClient(options, transport)
+}
+
+// NewProxied builds a client whose URL is a path of Kubernetes' API server, which apiServer signs in to.
+func NewProxied(options Options, apiServer http.RoundTripper) (*Client, error) {
+	if options.signsIn() {
+		return nil, errors.New("the flags for signing in to Prometheus need --prometheus URL: the API server does not pass credentials on to a Service")
+	}
+	if err := options.check(); err != nil {
+		return nil, err
+	}
+	client, err := newClient(options, apiServer)
+	if err != nil {
+		return nil, err
+	}
+	client.proxied = true
+	return client, nil
+}
+
+func newClient(options Options, transport http.RoundTripper) (*Client, error) {
+	options.Timeout = cmp.Or(options.Timeout, defaultTimeout)
+	options.RangeTimeout = cmp.Or(options.RangeTimeout, defaultRangeTimeout)
+	options.MaxResponseBytes = cmp.Or(options.MaxResponseBytes, defaultMaxBytes)
+	transport, err := options.withTenant(transport)
+	if err != nil {
+		return nil, fmt.Errorf("--prometheus-tenant-header: %w", err)
 	}
 	client, err := api.NewClient(api.Config{Address: options.URL, Client: &http.Client{
 		Transport: limitedTransport{transport, options.MaxResponseBytes},
@@ -50,7 +68,7 @@ func New(options Options) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("setting up the Prometheus client: %w", err)
 	}
-	return &Client{api: promv1.NewAPI(client), options: options}, nil
+	return &Client{api: promv1.NewAPI(checkedClient{client}), options: options}, nil
 }
 
 // Paced returns a client that also calls wait before each request, such as a rate.Limiter's Wait.
@@ -61,8 +79,10 @@ func (c *Client) Paced(wait func(context.Context) error) *Client {
 	return &paced
 }
 
-// call makes one request within a time limit, and turns warnings and failures into this package's errors.
-func (c *Client) call(ctx context.Context, limit time.Duration, request func(context.Context) (promv1.Warnings, error)) error {
+type request func(context.Context) (promv1.Warnings, error)
+
+// callOnce makes one request within a time limit, and turns warnings and failures into this package's errors.
+func (c *Client) callOnce(ctx context.Context, limit time.Duration, send request) error {
 	for _, wait := range c.waits {
 		if err := wait(ctx); err != nil {
 			return err
@@ -70,7 +90,7 @@ func (c *Client) call(ctx context.Context, limit time.Duration, request func(con
 	}
 	limited, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	warnings, err := request(limited)
+	warnings, err := send(limited)
 	switch {
 	case err == nil:
 		return c.checkWarnings(warnings)
@@ -82,49 +102,9 @@ func (c *Client) call(ctx context.Context, limit time.Duration, request func(con
 	return c.explain(err)
 }
 
-func (c *Client) checkWarnings(warnings promv1.Warnings) error {
-	for _, warning := range warnings {
-		// Some versions send advice on style, such as a counter's name, among the warnings. The data is whole.
-		if !strings.HasPrefix(warning, "PromQL info:") {
-			return fmt.Errorf("%w: %s", ErrPartial, c.quote(warning))
-		}
-	}
-	return nil
-}
-
-func (c *Client) explain(err error) error {
-	var refusal *promv1.Error
-	var transport *url.Error
-	switch {
-	case errors.Is(err, ErrTooLarge):
-		return fmt.Errorf("%w: over %d bytes (--prometheus-max-response-bytes)", ErrTooLarge, c.options.MaxResponseBytes)
-	case errors.As(err, &transport):
-		return fmt.Errorf("%w: %s", ErrUnavailable, c.quote(transport.Err.Error()))
-	case !errors.As(err, &refusal) || refusal.Type == promv1.ErrBadResponse:
-		return fmt.Errorf("%w: the reply is not from Prometheus' query API; check --prometheus", ErrUnavailable)
-	case refusal.Type == promv1.ErrBadData || refusal.Type == promv1.ErrExec:
-		return fmt.Errorf("%w: %s", ErrRejected, c.quote(refusal.Msg))
-	case strings.HasSuffix(refusal.Msg, ": 401") || strings.HasSuffix(refusal.Msg, ": 403"):
-		return fmt.Errorf("%w (%s); check the --prometheus-* credentials", ErrDenied, c.quote(refusal.Msg))
-	case strings.HasSuffix(refusal.Msg, ": 404"):
-		return fmt.Errorf("%w: not found (404); --prometheus is the URL that comes before /api/v1", ErrUnavailable)
-	}
-	return fmt.Errorf("%w: %s", ErrUnavailable, c.quote(refusal.Msg))
-}
-
-// quote makes a server's words safe to show: one short line, without any secret that it echoed.
-func (c *Client) quote(text string) string {
-	for _, file := range []string{c.options.BearerTokenFile, c.options.PasswordFile, c.options.TenantFile} {
-		content, _ := os.ReadFile(file)
-		if secret := strings.TrimSpace(string(content)); secret != "" {
-			text = strings.ReplaceAll(text, secret, "[redacted]")
-		}
-	}
-	text = strings.Join(strings.Fields(text), " ")
-	if len(text) > longestQuote {
-		text = strings.ToValidUTF8(text[:longestQuote], "") + "..."
-	}
-	return text
+// serverLimit tells the store when to give up. It is in whole seconds, since Prometheus cannot parse Go's "1.5s".
+func serverLimit(limit time.Duration) promv1.Option {
+	return promv1.WithTimeout((limit + time.Second - 1).Truncate(time.Second))
 }
 
 // limitedTransport fails a reply whose body, once decompressed, passes a size.

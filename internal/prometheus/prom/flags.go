@@ -1,6 +1,7 @@
 package prom
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -58,6 +59,10 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 // Configured is true when there is an address.
 func (o *Options) Configured() bool { return o.URL != "" }
 
+func (o *Options) signsIn() bool {
+	return cmp.Or(o.BearerTokenFile, o.Username, o.PasswordFile, o.CAFile, o.ServerName, o.CertFile, o.KeyFile) != ""
+}
+
 func (o *Options) check() error {
 	// The URL is never quoted: it may hold a password.
 	address, err := url.Parse(o.URL)
@@ -105,11 +110,17 @@ func (o *Options) transport() (http.RoundTripper, error) {
 	if o.Username != "" {
 		settings.BasicAuth = &config.BasicAuth{Username: o.Username, PasswordFile: o.PasswordFile}
 	}
-	if o.TenantFile != "" {
-		settings.HTTPHeaders = &config.Headers{Headers: map[string]config.Header{o.TenantHeader: {Files: []string{o.TenantFile}}}}
-	}
 	if err := settings.Validate(); err != nil {
 		return nil, err
 	}
 	return config.NewRoundTripperFromConfig(settings, "foresail", config.WithUserAgent("foresail/"+version.String()))
+}
+
+func (o *Options) withTenant(next http.RoundTripper) (http.RoundTripper, error) {
+	if o.TenantFile == "" {
+		return next, nil
+	}
+	name := cmp.Or(o.TenantHeader, defaultTenantHeader)
+	headers := &config.Headers{Headers: map[string]config.Header{name: {Files: []string{o.TenantFile}}}}
+	return config.NewHeadersRoundTripper(headers, next), headers.Validate()
 }

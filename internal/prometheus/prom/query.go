@@ -43,7 +43,7 @@ func (c *Client) Value(ctx context.Context, query string, at time.Time) (float64
 func (c *Client) Samples(ctx context.Context, query string, at time.Time) ([]Sample, error) {
 	var reply model.Value
 	err := c.call(ctx, c.options.Timeout, func(ctx context.Context) (warnings promv1.Warnings, err error) {
-		reply, warnings, err = c.api.Query(ctx, query, at, promv1.WithTimeout(c.options.Timeout))
+		reply, warnings, err = c.api.Query(ctx, query, at, serverLimit(c.options.Timeout))
 		return warnings, err
 	})
 	if err != nil {

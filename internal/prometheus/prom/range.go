@@ -36,7 +36,7 @@ type Point struct {
 }
 
 // Range evaluates a query at each moment of a span, in pages, and checks each value as Value does.
-// It fails if any page does, so a gap in the result is a gap in the data.
+// It retries as Retrying does, and fails if any page does, so a gap in the result is a gap in the data.
 func (c *Client) Range(ctx context.Context, query string, span Span) ([]Point, error) {
 	if span.Step < time.Millisecond || span.Points < 0 {
 		return nil, fmt.Errorf("a range of %d points %s apart is not valid", span.Points, span.Step)
@@ -72,9 +72,9 @@ var tooHeavy = regexp.MustCompile(`(?i)too many|exceed|limit`)
 
 func (c *Client) readPage(ctx context.Context, query string, page Span, into []Point) error {
 	var reply model.Value
-	err := c.call(ctx, c.options.RangeTimeout, func(ctx context.Context) (warnings promv1.Warnings, err error) {
+	err := c.Retrying().call(ctx, c.options.RangeTimeout, func(ctx context.Context) (warnings promv1.Warnings, err error) {
 		within := promv1.Range{Start: page.Start, End: page.At(page.Points - 1), Step: page.Step}
-		reply, warnings, err = c.api.QueryRange(ctx, query, within, promv1.WithTimeout(c.options.RangeTimeout))
+		reply, warnings, err = c.api.QueryRange(ctx, query, within, serverLimit(c.options.RangeTimeout))
 		return warnings, err
 	})
 	if err != nil {
