@@ -1,0 +1,198 @@
+package sim
+
+import (
+	"time"
+
+	"github.com/foresail-dev/foresail/internal/scaling/hpa"
+	"github.com/foresail-dev/foresail/internal/scaling/policy"
+)
+
+// fewWarming is the share of warming pods that the adapter lets the others stand in for.
+const fewWarming = 0.25
+
+// Signals say how the service is measured. Every reading reaches the scaler one Step after it is taken.
+type Signals struct {
+	// CPU is metrics-server's. The zero value is a new, undated reading of the whole fleet at each Step.
+	CPU Sampling
+	// Rates are Prometheus's. The zero value is a new, undated mean of two Steps at each Step.
+	Rates Sampling
+	// Warmup is the policy's spec.warmupSeconds. It applies where CPU is set.
+	Warmup time.Duration
+}
+
+// Sampling is a reading that is taken Every so often, and repeated in between. Both times are rounded up to whole Steps.
+type Sampling struct {
+	Every time.Duration
+	// Window is the time that a reading is a mean over; 0 means Every.
+	Window time.Duration
+}
+
+// sampler is a Sampling, in steps.
+type sampler struct {
+	every, window int
+	dated         bool
+}
+
+func newSampler(sampling Sampling, usualWindow int) sampler {
+	steps := func(length time.Duration) int { return int((length + Step - 1) / Step) }
+	switch {
+	case sampling.Every <= 0:
+		return sampler{every: 1, window: usualWindow}
+	case sampling.Window <= 0:
+		return sampler{every: steps(sampling.Every), window: steps(sampling.Every), dated: true}
+	}
+	return sampler{every: steps(sampling.Every), window: steps(sampling.Window), dated: true}
+}
+
+// latest gives the steps that the newest reading covers, from first to just before end, as the scaler knows it at this step.
+func (s sampler) latest(step int) (first, end int) {
+	end = step - 1
+	if s.every > 1 {
+		end -= (step - stepsBeforeScaling) % s.every
+	}
+	return max(0, end-s.window), end
+}
+
+// reach is how many steps back a reading can start.
+func (s sampler) reach() int { return s.every + s.window }
+
+// stepRecord is what the signals need to know of a past step.
+type stepRecord struct {
+	ready                int
+	rate, badRate, cores float64
+	// busy is an old pod's load over its capacity, before skew.
+	busy, skew, noise float64
+}
+
+// scraper remembers as many steps as its readings cover.
+type scraper struct {
+	cpu, rates sampler
+	// past is a ring, whose length is a power of two.
+	past []stepRecord
+}
+
+func newScraper(signals Signals) scraper {
+	s := scraper{cpu: newSampler(signals.CPU, 1), rates: newSampler(signals.Rates, 2)}
+	length := 1
+	for length < max(s.cpu.reach(), s.rates.reach()) {
+		length *= 2
+	}
+	s.past = make([]stepRecord, length)
+	return s
+}
+
+func (s *scraper) at(step int) *stepRecord { return &s.past[step&(len(s.past)-1)] }
+
+func (s *scraper) record(step int, record stepRecord) { *s.at(step) = record }
+
+// cpuReading is the pods' CPU, as the adapter reports it and as the HPA reads it.
+type cpuReading struct {
+	cores   float64
+	pods    int
+	warming bool
+	forHPA  hpa.CPU
+}
+
+func (r *Run) readCPU() cpuReading {
+	first, end := r.signals.cpu.latest(r.steps)
+	if r.signals.cpu.dated {
+		return r.readEachPod(first, end)
+	}
+	scraped := r.signals.at(first)
+	if scraped.ready == 0 {
+		return cpuReading{}
+	}
+	utilization := scraped.cores / float64(scraped.ready) / r.service.CPURequest
+	return cpuReading{cores: scraped.cores, pods: scraped.ready, forHPA: hpa.CPUOf(r.workload.replicas, r.workload.ready(), scraped.ready, utilization)}
+}
+
+// readEachPod reads the pods that are ready now, and were so throughout the window.
+func (r *Run) readEachPod(first, end int) cpuReading {
+	opened, taken := time.Duration(first)*Step, time.Duration(end)*Step
+	var reading cpuReading
+	var warmCores, warmingCores float64
+	warm, warming := r.workload.settled(), 0
+	if warm > 0 {
+		warmCores = float64(warm) * r.podCores(first, end, longAgo)
+	}
+	for _, batches := range r.workload.young() {
+		for i := range batches {
+			switch pods := &batches[i]; {
+			case pods.runningAt > opened:
+				reading.forHPA.Missing += pods.count
+			case pods.readyAt > opened:
+				// The reading includes start-up work, so the HPA takes the pod to be unready.
+			case taken-pods.readyAt < r.service.Signals.Warmup:
+				warming += pods.count
+				warmingCores += float64(pods.count) * r.podCores(first, end, pods.readyAt)
+			default:
+				warm += pods.count
+				warmCores += float64(pods.count) * r.podCores(first, end, pods.readyAt)
+			}
+		}
+	}
+	reading.pods = warm + warming
+	if reading.pods == 0 {
+		return cpuReading{}
+	}
+	reading.cores = warmCores + warmingCores
+	reading.forHPA.Measured, reading.forHPA.Utilization = reading.pods, reading.cores/float64(reading.pods)/r.service.CPURequest
+	reading.warming = float64(warming) > fewWarming*float64(reading.pods)
+	if warm > 0 && warming > 0 {
+		// As in the adapter, warm pods stand in for a few warming ones, and cap many.
+		standIn := warmCores / float64(warm) * float64(warming)
+		if reading.warming {
+			standIn = min(standIn, warmingCores)
+		}
+		reading.cores = warmCores + standIn
+	}
+	return reading
+}
+
+// podCores is the mean use, over these steps, of a pod that became ready at readyAt.
+func (r *Run) podCores(first, end int, readyAt time.Duration) float64 {
+	service := &r.service
+	var total float64
+	for step := first; step < end; step++ {
+		past, age := r.signals.at(step), time.Duration(step)*Step-readyAt
+		busy := past.busy * service.Balance.weight(age) * service.Warmup.cost(age)
+		working := (min(1, busy*(1+past.skew)) + min(1, busy*(1-past.skew))) / 2
+		total += (service.IdleCPU + (service.FullCPU-service.IdleCPU)*working) * past.noise
+	}
+	return service.throttle(service.CPURequest*total/float64(end-first), 1)
+}
+
+// observe gives the current counts and the latest readings.
+func (r *Run) observe(now time.Time, cpu *cpuReading, disturbance *Disturbance) policy.Observation {
+	observation := policy.Observation{
+		Time: now, Replicas: r.workload.replicas, Ready: r.workload.ready(), Rollout: r.workload.rollingOut(),
+		StartupSeconds: r.workload.startup().Seconds(), CPURequest: r.service.CPURequest, CPULimit: r.service.CPULimit,
+	}
+	if existing := r.workload.existing(); existing != observation.Replicas {
+		observation.StatusReplicas = new(existing)
+	}
+	date := func(s sampler) (taken time.Time, windowSeconds float64) {
+		if !s.dated {
+			return time.Time{}, 0
+		}
+		_, end := s.latest(r.steps)
+		return r.start.Add(time.Duration(end) * Step), float64(s.window) * Step.Seconds()
+	}
+	values := &struct{ cpu, rate, badRate float64 }{cpu: cpu.cores}
+	if cpu.pods > 0 {
+		observation.CPU, observation.CPUPods, observation.Warming = &values.cpu, cpu.pods, cpu.warming
+		observation.CPUTime, observation.CPUWindowSeconds = date(r.signals.cpu)
+	}
+	if !disturbance.NoRates {
+		first, end := r.signals.rates.latest(r.steps)
+		for step := first; step < end; step++ {
+			values.rate += r.signals.at(step).rate
+			values.badRate += r.signals.at(step).badRate
+		}
+		values.rate /= float64(end - first)
+		values.badRate /= float64(end - first)
+		observation.RequestRate, observation.BadRate = &values.rate, &values.badRate
+		observation.RatesTime, observation.RatesWindowSeconds = date(r.signals.rates)
+	}
+	return observation
+}
