@@ -50,11 +50,13 @@ func TestBadArgumentsAreNamedBeforeAnythingRuns(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(short, "brief.csv"), []byte(rows), 0o644); err != nil {
 		t.Fatal(err)
 	}
+	usual := sizes{seeds: 10, services: 30}
 	for want, err := range map[string]error{
-		`no section "nope"`:  runBench("", "nope", "../../docs", 10),
-		"at least 2 seeds":   runBench("", "", "../../docs", 1),
-		"holds no .csv file": runBench(t.TempDir(), "", "../../docs", 10),
-		"brief is 2m0s long": runBench(short, "", "../../docs", 10),
+		`no section "nope"`:  runBench("", "nope", "../../docs", usual),
+		"at least 2 seeds":   runBench("", "", "../../docs", sizes{seeds: 1, services: 2}),
+		"2 services":         runBench("", "", "../../docs", sizes{seeds: 2}),
+		"holds no .csv file": runBench(t.TempDir(), "", "../../docs", usual),
+		"brief is 2m0s long": runBench(short, "", "../../docs", usual),
 	} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

@@ -19,11 +19,20 @@ type section struct {
 	run        func(setup) (markdown string, err error)
 }
 
+// sizes are how much to run.
+type sizes struct {
+	seeds int
+	// services are drawn from fieldSeed, for the field section.
+	services  int
+	fieldSeed uint64
+}
+
 // setup is what every section is given.
 type setup struct {
-	seeds int
+	sizes
 	// workloads are the user's traces, or else generated ones.
 	workloads []workload
+	recorded  bool
 	// source says which, as in "8 recorded traces".
 	source string
 }
@@ -39,24 +48,27 @@ func register(s section) bool {
 func main() {
 	traces := flag.String("traces", "", "`directory` of CSV traces (default: generated workloads)")
 	names := flag.String("sections", "", "comma-separated `names` of the sections to run (default: all)")
-	seeds := flag.Int("seeds", 10, "number of seeds")
+	var size sizes
+	flag.IntVar(&size.seeds, "seeds", 10, "number of seeds")
+	flag.IntVar(&size.services, "services", 30, "number of services in the field section")
+	flag.Uint64Var(&size.fieldSeed, "seed", 1, "the seed that the field section's services are drawn from")
 	docs := flag.String("docs", "docs", "`directory` of the pages to rewrite")
 	flag.Parse()
-	if err := runBench(*traces, *names, *docs, *seeds); err != nil {
+	if err := runBench(*traces, *names, *docs, size); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
 }
 
-func runBench(traces, names, docs string, seeds int) error {
-	if seeds < 2 {
-		return errors.New("an interval needs at least 2 seeds")
+func runBench(traces, names, docs string, size sizes) error {
+	if size.seeds < 2 || size.services < 2 {
+		return errors.New("an interval needs at least 2 seeds, and 2 services")
 	}
 	chosen, err := chooseSections(names, docs)
 	if err != nil {
 		return err
 	}
-	given := setup{seeds: seeds}
+	given := setup{sizes: size, recorded: traces != ""}
 	given.workloads, given.source, err = loadWorkloads(traces)
 	if err != nil {
 		return err
