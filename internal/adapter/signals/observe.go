@@ -50,7 +50,7 @@ func (f *Fleet) Observe(workload *Workload, rules CPURules, now time.Time) (poli
 
 // readRequests averages over the Ready pods, which differ while a rollout changes the request.
 func (f *Fleet) readRequests(into *policy.Observation, rules CPURules) *policy.Problem {
-	var requests float64
+	var requests, memory float64
 	var limits []float64
 	var absent *policy.Problem
 	for _, one := range f.pods {
@@ -67,12 +67,14 @@ func (f *Fleet) readRequests(into *policy.Observation, rules CPURules) *policy.P
 		case !rules.RequestOptional:
 			return policy.Problemf(v1alpha1.ReasonNoCPURequest, "%v; give it one, or set spec.container to a container that has one", err)
 		}
+		memory += one.memoryRequest(rules.Container)
 		limits = append(limits, one.resources.Limit(rules.Container, pod.Idle))
 	}
 	if len(limits) == 0 {
 		return absent
 	}
 	into.CPURequest, into.CPULimit = requests/float64(len(limits)), meanLimit(limits)
+	into.MemoryRequest = memory / float64(len(limits))
 	return nil
 }
 
@@ -94,6 +96,7 @@ type tally struct {
 	warm, stale      int
 	warming          []float64
 	newest           time.Time
+	windows          time.Duration
 	// limits are those of the pods that were counted, given what their sidecars use.
 	limits []float64
 }
@@ -121,6 +124,7 @@ func (f *Fleet) tally(rules CPURules, now time.Time) (sum tally) {
 		}
 		sum.limits = append(sum.limits, one.resources.Limit(rules.Container, read.cores))
 		sum.bytes += used.bytes
+		sum.windows += read.window
 		if read.taken.After(sum.newest) {
 			sum.newest = read.taken
 		}
@@ -153,7 +157,7 @@ func (f *Fleet) readCPU(into *policy.Observation, rules CPURules) *policy.Proble
 		}
 	}
 	into.CPU, into.CPUPods, into.CPUTime = &cores, pods, sum.newest
-	into.CPULimit = meanLimit(sum.limits)
+	into.CPULimit, into.CPUWindowSeconds = meanLimit(sum.limits), sum.windows.Seconds()/float64(pods)
 	if sum.bytes > 0 {
 		into.Memory = &sum.bytes
 	}

@@ -146,6 +146,36 @@ func TestRequestsAreCountedAsTheHPACountsThem(t *testing.T) {
 	}
 }
 
+func TestMemoryRequestAndWindow(t *testing.T) {
+	const mebibyte = 1 << 20
+	memoryOf := func(amount string) corev1.ResourceList {
+		return corev1.ResourceList{corev1.ResourceMemory: resource.MustParse(amount)}
+	}
+	requests := func(p *measuredPod) {
+		p.Spec.Containers[0].Resources.Requests[corev1.ResourceMemory] = resource.MustParse("300Mi")
+		p.Spec.Containers[1].Resources.Requests[corev1.ResourceMemory] = resource.MustParse("50Mi")
+		p.Spec.InitContainers = []corev1.Container{{Name: "migrate", Resources: corev1.ResourceRequirements{Requests: memoryOf("2Gi")}}}
+	}
+	podLevel := func(p *measuredPod) { p.Spec.Resources = &corev1.ResourceRequirements{Requests: memoryOf("1Gi")} }
+	proxy := withContainer("proxy", "500m", "250m")
+	for name, c := range map[string]struct {
+		pod       *measuredPod
+		container string
+		mebibytes float64
+	}{
+		"none":          {using("1"), "", 0},
+		"the whole pod": {using("1", proxy, requests), "", 350},
+		"one container": {using("1", proxy, requests, podLevel), "app", 300},
+		"pod-level":     {using("1", proxy, requests, podLevel), "", 1024},
+	} {
+		fleet := fleetOf(c.pod)
+		got, problem := fleet.Observe(fleet.workload, CPURules{Container: c.container, MaxAge: time.Minute}, now)
+		if problem != nil || got.MemoryRequest != c.mebibytes*mebibyte || got.CPUWindowSeconds != 15 {
+			t.Errorf("%s: got %+v, %v", name, got, problem)
+		}
+	}
+}
+
 func TestTheLimitIsTheWorkersPlusWhatSidecarsUse(t *testing.T) {
 	limits := func(app, sidecar string) change {
 		return func(p *measuredPod) {
