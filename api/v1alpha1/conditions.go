@@ -28,6 +28,7 @@ const (
 	ReasonTargetUnreadable = "TargetUnreadable"
 	ReasonScaledToZero     = "ScaledToZero"
 	ReasonNoSignal         = "NoSignal"
+	ReasonTooManyPolicies  = "TooManyPolicies"
 	ReasonInternalError    = "InternalError"
 )
 

@@ -69,7 +69,7 @@ func newAdapter(connected clients, options Options) *Adapter {
 		queries.History = runner.NewHistoryFetcher(connected.fetchHistory, options.WarmStart, options.WarmStartSelector)
 	}
 	return &Adapter{counters: counters, server: server, elector: leader.New(leader.Config{
-		Namespace: options.Namespace, Identity: options.Identity, LeaseDuration: options.LeaseDuration,
+		Namespace: options.Namespace, Identity: options.Identity, LeaseDuration: options.LeaseDuration, MaxPerNamespace: options.MaxPerNamespace,
 		API: connected.api, Kube: connected.kube, PodMetrics: connected.podMetrics, Prometheus: queries,
 		Clock: policyClock, Counters: counters, Follower: server,
 	})}

@@ -50,7 +50,11 @@ type fakeCluster struct {
 	cores map[string]float64
 	// onGet, if set, can fail or delay a read.
 	onGet func(context.Context, client.ObjectKey, client.Object) error
-	saves map[string][]time.Time
+	// onSave, if set, can fail or delay a write of a checkpoint.
+	onSave func(context.Context) error
+	saves  map[string][]time.Time
+	// flags are those of the replicas started from now on.
+	flags []string
 }
 
 func inFakeCluster(t *testing.T, test func(*fakeCluster)) {
@@ -103,26 +107,40 @@ func (c *fakeCluster) Get(ctx context.Context, key client.ObjectKey, into client
 	return c.WithWatch.Get(ctx, key, into, options...)
 }
 
-func (c *fakeCluster) noteSave(object client.Object) {
+func (c *fakeCluster) noteSave(ctx context.Context, object client.Object) error {
+	var intercept func(context.Context) error
 	if _, saved := object.(*v1alpha1.PolicyCheckpoint); saved {
-		c.locked(func() { c.saves[object.GetName()] = append(c.saves[object.GetName()], time.Now()) })
+		c.locked(func() {
+			c.saves[object.GetName()] = append(c.saves[object.GetName()], time.Now())
+			intercept = c.onSave
+		})
 	}
+	if intercept == nil {
+		return nil
+	}
+	return intercept(ctx)
 }
 
 func (c *fakeCluster) Create(ctx context.Context, object client.Object, options ...client.CreateOption) error {
-	c.noteSave(object)
+	if err := c.noteSave(ctx, object); err != nil {
+		return err
+	}
 	return c.WithWatch.Create(ctx, object, options...)
 }
 
 func (c *fakeCluster) Update(ctx context.Context, object client.Object, options ...client.UpdateOption) error {
-	c.noteSave(object)
+	if err := c.noteSave(ctx, object); err != nil {
+		return err
+	}
 	return c.WithWatch.Update(ctx, object, options...)
 }
 
 const testPods = 4
 
 func named(name string) metav1.ObjectMeta {
-	return metav1.ObjectMeta{Namespace: "shop", Name: name, UID: types.UID(name + time.Now().String()), Labels: map[string]string{"app": name}}
+	return metav1.ObjectMeta{
+		Namespace: "shop", Name: name, UID: types.UID(name + time.Now().String()), CreationTimestamp: metav1.Now(), Labels: map[string]string{"app": name},
+	}
 }
 
 func cpuOf(cores float64) corev1.ResourceList {
@@ -183,7 +201,9 @@ type replica struct {
 
 func (c *fakeCluster) start(adjust ...func(*clients)) replica {
 	var options Options
-	options.AddFlags(pflag.NewFlagSet("", pflag.PanicOnError))
+	flags := pflag.NewFlagSet("", pflag.PanicOnError)
+	options.AddFlags(flags)
+	c.must(flags.Parse(c.flags))
 	options.Identity = randomIdentity()
 	usage := &metricsfake.Clientset{}
 	usage.AddReactor("list", "pods", c.listUsage)
@@ -210,6 +230,26 @@ func (c *fakeCluster) policy(name string) *v1alpha1.ScalingPolicy {
 	var found v1alpha1.ScalingPolicy
 	c.must(c.WithWatch.Get(c.Context(), client.ObjectKey{Namespace: "shop", Name: name}, &found))
 	return &found
+}
+
+func (c *fakeCluster) edit(name string, change func(*v1alpha1.ScalingPolicy)) {
+	c.Helper()
+	edited := c.policy(name)
+	change(edited)
+	edited.Generation++
+	c.must(c.Update(c.Context(), edited))
+}
+
+// events counts those with a reason, over all policies.
+func (c *fakeCluster) events(reason string) (count int) {
+	for _, action := range c.kube.Actions() {
+		if created, ok := action.(clienttesting.CreateActionImpl); ok {
+			if event, ok := created.Object.(*corev1.Event); ok && event.Reason == reason {
+				count++
+			}
+		}
+	}
+	return count
 }
 
 func (c *fakeCluster) wantReason(name, kind, want string) {

@@ -5,9 +5,9 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/foresail-dev/foresail/api/v1alpha1"
 	"github.com/foresail-dev/foresail/internal/adapter/status"
 	"github.com/foresail-dev/foresail/internal/version"
 )
@@ -25,7 +25,7 @@ var (
 	desiredDesc  = policyDesc("foresail_desired_replicas", "The value served as desired-replicas. Absent when there is none, or it is stale.")
 	infoDesc     = policyDesc("foresail_policy_info", "Always 1.", "mode", "algorithm", "guard")
 	readyDesc    = policyDesc("foresail_policy_ready", "1 if the policy's latest decision gave a value.")
-	problemDesc  = policyDesc("foresail_policy_problem", "1 for each condition that is false.", "condition", "reason")
+	problemDesc  = policyDesc("foresail_policy_problem", "1 for each cause of a false condition.", "condition", "reason")
 	currentDesc  = policyDesc("foresail_current_replicas", "The count that the workload is set to.")
 	ownDesc      = policyDesc("foresail_policy_replicas", "The policy's own count. In Shadow it can be under the value served.")
 	baselineDesc = policyDesc("foresail_baseline_replicas", "The count that the baseline HPA would ask for.")
@@ -33,6 +33,12 @@ var (
 	forecastDesc = policyDesc("foresail_load_forecast", "The load expected when pods started now are ready.", "unit")
 	capacityDesc = policyDesc("foresail_pod_capacity", "The load that one pod can take within the budget.", "unit")
 	budgetDesc   = policyDesc("foresail_budget_left_ratio", "The unspent share of the budget; negative when overspent.")
+	fallbackDesc = policyDesc("foresail_fallback", "1 while the policy has fallen back to its baseline's count.")
+
+	// The savings are gauges, as they fall while Foresail uses more than the baseline.
+	savedPodsDesc   = policyDesc("foresail_saved_pod_hours", "The estimated pod-hours saved while Live.")
+	savedCoresDesc  = policyDesc("foresail_saved_core_hours", "The CPU requests of the pods saved, in core-hours.")
+	savedMemoryDesc = policyDesc("foresail_saved_memory_gib_hours", "The memory requests of the pods saved, in GiB-hours.")
 )
 
 // Describe implements prometheus.Collector.
@@ -43,6 +49,7 @@ func (a *Adapter) Describe(descs chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{
 		buildDesc, leaderDesc, snapshotAgeDesc, desiredDesc, infoDesc, readyDesc, problemDesc,
 		currentDesc, ownDesc, baselineDesc, loadDesc, forecastDesc, capacityDesc, budgetDesc,
+		fallbackDesc, savedPodsDesc, savedCoresDesc, savedMemoryDesc,
 	} {
 		descs <- desc
 	}
@@ -90,10 +97,20 @@ func collectPolicy(key types.NamespacedName, result *status.Result, into chan<- 
 	}
 	send(infoDesc, 1, string(result.Status.Mode), string(result.Status.Algorithm), cmp.Or(result.Status.Guard, "none"))
 	send(readyDesc, float64(min(1, result.Replicas)))
+	fellBack := 0.0
 	for _, condition := range result.Status.Conditions {
-		if condition.Status == metav1.ConditionFalse {
-			send(problemDesc, 1, condition.Type, condition.Reason)
+		for _, problem := range result.Problems(&condition) {
+			send(problemDesc, 1, condition.Type, problem.Reason)
+			if problem.Reason == v1alpha1.ReasonFellBack {
+				fellBack = 1
+			}
 		}
+	}
+	send(fallbackDesc, fellBack)
+	if saving := result.Status.Saving; saving != nil {
+		send(savedPodsDesc, saving.PodHours)
+		send(savedCoresDesc, saving.CoreHours)
+		send(savedMemoryDesc, saving.MemoryGiBHours)
 	}
 	count(currentDesc, result.Status.CurrentReplicas)
 	count(ownDesc, result.Status.DesiredReplicas)

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/foresail-dev/foresail/internal/adapter/snapshot"
 	"github.com/foresail-dev/foresail/internal/prometheus/history"
 	"github.com/foresail-dev/foresail/internal/prometheus/objective"
 	"github.com/foresail-dev/foresail/internal/prometheus/prom"
@@ -27,6 +28,8 @@ const (
 	longestHistory = 14 * 24 * time.Hour
 	// queryTimeout lets both of an objective's queries time out within one interval.
 	queryTimeout = 5 * time.Second
+	// defaultPerNamespace leaves a third of the snapshot to the other namespaces.
+	defaultPerNamespace = 5000
 )
 
 // Options are the operator's settings.
@@ -36,6 +39,8 @@ type Options struct {
 	Identity      string
 	LeaseDuration time.Duration
 	TimeScale     float64
+	// MaxPerNamespace is how many policies of one namespace are run.
+	MaxPerNamespace int
 
 	Prometheus prom.Options
 	Queries    objective.QueryRules
@@ -52,6 +57,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.Identity, "identity", "", "this replica's unique `name` in the Lease (default: the host's name and a random suffix)")
 	flags.DurationVar(&o.LeaseDuration, "lease-duration", 15*time.Second, "how long the other replicas wait for a silent leader")
 	flags.Float64Var(&o.TimeScale, "time-scale", 1, "run the policies' clock `N` times faster, for demos and tests")
+	flags.IntVar(&o.MaxPerNamespace, "max-policies-per-namespace", defaultPerNamespace, "run only the oldest `N` policies of each namespace")
 	flags.StringSliceVar(&o.Queries.Namespaces, "query-namespaces", nil, "the only `namespaces` whose policies may query Prometheus (default: all)")
 	flags.StringVar(&o.Queries.NamespaceLabel, "query-namespace-label", "", "force this `label`, set to the policy's namespace, onto every selector of its queries")
 	flags.DurationVar(&o.WarmStart, "warm-start", longestHistory, "how much of Prometheus' history a new policy learns from; 0 for none")
@@ -77,6 +83,9 @@ func (o *Options) check() error {
 	}
 	if o.LeaseDuration < shortestLease || o.LeaseDuration%time.Second != 0 {
 		errs = append(errs, fmt.Errorf("--lease-duration is %s; want whole seconds, %s or more", o.LeaseDuration, shortestLease))
+	}
+	if o.MaxPerNamespace < 1 || o.MaxPerNamespace > snapshot.MaxPolicies {
+		errs = append(errs, fmt.Errorf("--max-policies-per-namespace is %d; want 1 to %d", o.MaxPerNamespace, snapshot.MaxPolicies))
 	}
 	if o.WarmStart < 0 || o.WarmStart > longestHistory {
 		errs = append(errs, fmt.Errorf("--warm-start is %s; want 0 to %s", o.WarmStart, longestHistory))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -228,10 +229,101 @@ func TestWarmStartsTakeTurnsRetryAndBlockNoDecision(t *testing.T) {
 	})
 }
 
+func TestManyWarmStartsReadTheLastTwoDaysFirst(t *testing.T) {
+	inFakeCluster(t, func(c *fakeCluster) {
+		const policies = 30
+		for i := range policies {
+			c.deploy(fmt.Sprint("app-", i))
+		}
+		spans := map[string][]time.Duration{}
+		var lastFirst, firstSecond time.Time
+		c.start(func(connected *clients) {
+			connected.fetchHistory = func(ctx context.Context, request history.Request) (*history.History, error) {
+				c.locked(func() {
+					name := request.Workload.Name
+					spans[name] = append(spans[name], request.To.Sub(request.From).Round(time.Hour))
+					if len(spans[name]) == 1 {
+						lastFirst = time.Now()
+					} else if firstSecond.IsZero() {
+						firstSecond = time.Now()
+					}
+				})
+				clock.Sleep(ctx, 5*time.Second)
+				return steadyHistory(request), nil
+			}
+		})
+		began := time.Now()
+		time.Sleep(3 * time.Minute)
+		c.locked(func() {
+			const recent, whole = 48 * time.Hour, 336 * time.Hour
+			twice := 0
+			for name, read := range spans {
+				if slices.Equal(read, []time.Duration{recent, whole}) {
+					twice++
+				} else if !slices.Equal(read, []time.Duration{whole}) {
+					c.Errorf("%s read the spans %v", name, read)
+				}
+			}
+			if len(spans) != policies || twice < policies/3 {
+				c.Errorf("%d policies read history, %d of them the last two days first", len(spans), twice)
+			}
+			// Four at a time for 5 s each, with no wait for the next round.
+			if lastFirst.Sub(began) > 40*time.Second || firstSecond.Before(lastFirst) {
+				c.Errorf("the last first turn came after %s, and the first second turn after %s", lastFirst.Sub(began), firstSecond.Sub(began))
+			}
+		})
+	})
+}
+
+func TestEventsMarkTheEndOfLearningAndAPause(t *testing.T) {
+	inFakeCluster(t, func(c *fakeCluster) {
+		c.deploy("web")
+		first := c.start()
+		want := func(ended, paused, resumed int) {
+			c.Helper()
+			if got := []int{c.events("LearningEnded"), c.events("Paused"), c.events("Resumed")}; !slices.Equal(got, []int{ended, paused, resumed}) {
+				c.Errorf("LearningEnded, Paused and Resumed came %v times", got)
+			}
+		}
+		time.Sleep(10 * time.Minute)
+		want(0, 0, 0)
+		time.Sleep(time.Hour)
+		want(1, 0, 0)
+		c.edit("web", func(p *v1alpha1.ScalingPolicy) { p.Annotations = map[string]string{v1alpha1.PausedAnnotation: "true"} })
+		time.Sleep(10 * time.Minute)
+		first.stop()
+		c.start()
+		time.Sleep(time.Minute)
+		want(1, 1, 0)
+		c.edit("web", func(p *v1alpha1.ScalingPolicy) { p.Annotations = nil })
+		time.Sleep(5 * time.Second)
+		want(1, 1, 1)
+	})
+}
+
+func TestOnlyPoliciesPastTheLimitAreRefused(t *testing.T) {
+	inFakeCluster(t, func(c *fakeCluster) {
+		c.flags = []string{"--max-policies-per-namespace=2"}
+		only := c.start()
+		for _, name := range []string{"web", "cart", "api"} {
+			c.deploy(name)
+			time.Sleep(20 * time.Second)
+		}
+		c.wantReason("api", v1alpha1.ConditionReady, v1alpha1.ReasonTooManyPolicies)
+		if entries := only.server.View().Entries; len(entries) != 2 || only.value("web") != testPods || only.value("cart") != testPods {
+			c.Errorf("the snapshot holds %v", entries)
+		}
+		c.must(c.Delete(c.Context(), c.policy("web")))
+		time.Sleep(5 * time.Second)
+		c.wantReason("api", v1alpha1.ConditionReady, v1alpha1.ReasonServing)
+	})
+}
+
 func TestBadFlagsAreNamed(t *testing.T) {
 	for _, flag := range []string{
 		"--namespace=", "--query-namespaces=shop,Bank", "--query-namespace-label=a-b", "--time-scale=0", "--time-scale=NaN",
 		"--lease-duration=1s", "--lease-duration=2500ms", "--warm-start=-1h", "--warm-start=400h", "--warm-start-qps=0",
+		"--max-policies-per-namespace=0", "--max-policies-per-namespace=9000",
 	} {
 		var options Options
 		flags := pflag.NewFlagSet("", pflag.ContinueOnError)

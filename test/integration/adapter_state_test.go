@@ -75,7 +75,10 @@ func TestRestartResumesWhatFitsAndLeavesTheRestIntact(t *testing.T) {
 			t.Errorf("the checkpoint has %d bytes and the owners %v", len(saved.Spec.State), saved.OwnerReferences)
 		}
 	}
-	switched.awaitState(v1alpha1.ReasonDiscarded)
+	switched.awaitState(v1alpha1.ReasonRestored)
+	if now := switched.policy.Status.ExperienceSeconds; now >= known[switched] {
+		t.Errorf("under another algorithm it has %d s of experience, and had %d s", now, known[switched])
+	}
 	recreated.awaitState(v1alpha1.ReasonDiscarded)
 	corrupt.awaitProblem(v1alpha1.ConditionState, v1alpha1.ReasonCheckpointCorrupt, "foresail reset")
 	newer.awaitProblem(v1alpha1.ConditionState, v1alpha1.ReasonCheckpointNewer, "format is 99")

@@ -46,6 +46,8 @@ type Config struct {
 	Namespace     string
 	Identity      string
 	LeaseDuration time.Duration
+	// MaxPerNamespace is how many policies of one namespace are run.
+	MaxPerNamespace int
 
 	API        client.WithWatch
 	Kube       kubernetes.Interface

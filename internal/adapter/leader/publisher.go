@@ -56,6 +56,9 @@ func (p *publisher) entries() snapshot.Entries {
 	results := p.results.all()
 	entries := make(snapshot.Entries, len(results))
 	for key, result := range results {
+		if result.Refused {
+			continue
+		}
 		entry := result.Entry
 		if result.Target != nil && result.Decision.HoldsCount {
 			if workload := p.cluster.Cached(*result.Target); workload != nil && workload.Replicas > entry.Replicas {

@@ -3,6 +3,7 @@ package leader
 import (
 	"cmp"
 	"context"
+	"maps"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -11,10 +12,13 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/klog/v2"
 
+	"github.com/foresail-dev/foresail/api/v1alpha1"
 	"github.com/foresail-dev/foresail/internal/adapter/clock"
 	"github.com/foresail-dev/foresail/internal/adapter/persist"
 	"github.com/foresail-dev/foresail/internal/adapter/runner"
 	"github.com/foresail-dev/foresail/internal/adapter/signals"
+	"github.com/foresail-dev/foresail/internal/adapter/status"
+	"github.com/foresail-dev/foresail/internal/scaling/policy"
 )
 
 const (
@@ -33,6 +37,7 @@ type scheduler struct {
 	cluster     *signals.Cluster
 	results     *resultStore
 	checkpoints *persist.Pool
+	limits      limits
 
 	// runners belongs to the goroutine in run.
 	runners map[types.NamespacedName]*scheduled
@@ -81,15 +86,24 @@ func (s *scheduler) beginRound(ctx context.Context, all bool) {
 		return
 	}
 	s.forgetDeleted()
+	// One listing serves both passes, or a policy that arrived between them would escape the limits.
+	listed := maps.Collect(s.specs.policies.All())
+	refusals := s.limits.refusals(maps.Values(listed))
 	var due []*scheduled
-	for key, policy := range s.specs.policies.All() {
+	for key, scaling := range listed {
+		if why := refusals[key]; why != nil {
+			if all || policies[key] {
+				s.refuse(ctx, key, scaling, why)
+			}
+			continue
+		}
 		one, known := s.runners[key]
 		if !known {
-			one = &scheduled{Runner: runner.New(s.env, policy, s.checkpoints.Slot(policy)), uid: policy.UID}
+			one = &scheduled{Runner: runner.New(s.env, scaling, s.checkpoints.Slot(scaling)), uid: scaling.UID}
 			one.ctx, one.cancel = context.WithCancel(ctx)
 			s.runners[key] = one
 		}
-		changed := !known || policies[key] || hpas[hpaKey(policy)]
+		changed := !known || policies[key] || hpas[hpaKey(scaling)]
 		if !all && !changed {
 			continue
 		}
@@ -110,6 +124,18 @@ func (s *scheduler) beginRound(ctx context.Context, all bool) {
 			s.env.Counters.RoundSeconds.Observe(time.Since(began).Seconds())
 		}
 	})
+}
+
+// refuse reports a policy that is past the limits. It has a runner only if an older one was seen late.
+func (s *scheduler) refuse(ctx context.Context, key types.NamespacedName, scaling *v1alpha1.ScalingPolicy, why *policy.Problem) {
+	if one := s.runners[key]; one != nil {
+		one.cancel()
+		delete(s.runners, key)
+	}
+	report := status.NewReport(scaling, &scaling.Status)
+	report.Fail(why)
+	report.Refused = true
+	s.env.Post(ctx, key, report.Finish())
 }
 
 func (s *scheduler) forgetDeleted() {

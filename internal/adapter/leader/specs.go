@@ -61,7 +61,7 @@ func hpaKey(policy *v1alpha1.ScalingPolicy) types.NamespacedName {
 
 func trimPolicy(full *v1alpha1.ScalingPolicy) *v1alpha1.ScalingPolicy {
 	trimmed := &v1alpha1.ScalingPolicy{
-		ObjectMeta: metav1.ObjectMeta{Namespace: full.Namespace, Name: full.Name, UID: full.UID, Generation: full.Generation},
+		ObjectMeta: metav1.ObjectMeta{Namespace: full.Namespace, Name: full.Name, UID: full.UID, Generation: full.Generation, CreationTimestamp: full.CreationTimestamp},
 		Spec:       full.Spec, Status: full.Status,
 	}
 	for _, name := range []string{v1alpha1.PausedAnnotation, v1alpha1.ResetAnnotation} {

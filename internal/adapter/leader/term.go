@@ -43,6 +43,7 @@ func (e *Elector) lead(holding, running context.Context) {
 	snapshots := &publisher{writer: writer, results: results, cluster: cluster, follower: config.Follower, counters: config.Counters}
 	rounds := &scheduler{
 		specs: specs, cluster: cluster, results: results, checkpoints: persist.NewPool(config.API, e.leads),
+		limits:  limits{perNamespace: config.MaxPerNamespace, total: snapshot.MaxPolicies},
 		runners: map[types.NamespacedName]*scheduled{},
 		env: &runner.Env{
 			Specs: specs, Cluster: cluster, Prometheus: config.Prometheus, Clock: termClock, Counters: config.Counters,

@@ -3,7 +3,9 @@ package persist
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -17,6 +19,9 @@ import (
 // MaxBytes is the most state that a checkpoint holds.
 const MaxBytes = 64 << 10
 
+// ErrAppeared is Save's error for a sound checkpoint where Load found none, such as one restored from a backup.
+var ErrAppeared = errors.New("a checkpoint has appeared since the policy started without one")
+
 // Record is learned state and what it was learned on.
 type Record struct {
 	Algorithm v1alpha1.Algorithm
@@ -24,7 +29,7 @@ type Record struct {
 	State     []byte
 }
 
-// Slot is the place of one policy's checkpoint. It reads without a cache, and is not safe for concurrent use.
+// Slot is the place of one policy's checkpoint. It reads without a cache, and is safe for concurrent use.
 type Slot struct {
 	client client.Client
 	key    client.ObjectKey
@@ -32,6 +37,11 @@ type Slot struct {
 	leads  func(context.Context) error
 	// semaphore is shared by the slots of a Pool.
 	semaphore chan struct{}
+
+	// mutex is held through a Load or a Save, and guards the rest.
+	mutex sync.Mutex
+	// empty is true from a Load that found no record until the next write.
+	empty bool
 	// seen is the metadata of the version last read or written; its resourceVersion is empty if there was none.
 	seen metav1.ObjectMeta
 }
@@ -50,12 +60,16 @@ func NewSlot(api client.Client, policy *v1alpha1.ScalingPolicy, leads func(conte
 // Load returns the policy's record, or nil if it has none. What an earlier policy of the same name left counts as none.
 // With ErrCorrupt and ErrNewer it still returns the record, without its state.
 func (s *Slot) Load(ctx context.Context) (*Record, error) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
 	ctx, release, err := s.acquire(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer release()
-	return s.read(ctx)
+	record, err := s.read(ctx)
+	s.empty = record == nil && err == nil
+	return record, err
 }
 
 func (s *Slot) read(ctx context.Context) (*Record, error) {
@@ -87,6 +101,8 @@ func (s *Slot) Save(ctx context.Context, record Record, now time.Time) error {
 	if len(record.State) > MaxBytes {
 		return fmt.Errorf("the state takes %d bytes, over the limit of %d", len(record.State), MaxBytes)
 	}
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
 	ctx, release, err := s.acquire(ctx)
 	if err != nil {
 		return err
@@ -97,7 +113,10 @@ func (s *Slot) Save(ctx context.Context, record Record, now time.Time) error {
 		return err
 	}
 	known := s.seen
-	_, err = s.read(ctx)
+	found, err := s.read(ctx)
+	if err == nil && found != nil && s.empty {
+		err = ErrAppeared
+	}
 	if err == nil {
 		err = s.leads(ctx)
 	}
@@ -121,6 +140,7 @@ func (s *Slot) write(ctx context.Context, record Record, now time.Time) (err err
 	}
 	if err == nil {
 		s.remember(sealed)
+		s.empty = false
 	}
 	return err
 }

@@ -42,7 +42,7 @@ type Cluster interface {
 	Fleets(context.Context, []*signals.Workload) []*signals.Fleet
 }
 
-// Checkpoint keeps one policy's learned state, as persist.Slot does. Seed may be called beside the other two.
+// Checkpoint keeps one policy's learned state, as persist.Slot does. It is safe for concurrent use.
 type Checkpoint interface {
 	Load(context.Context) (*persist.Record, error)
 	Save(context.Context, persist.Record, time.Time) error

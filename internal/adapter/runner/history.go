@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/foresail-dev/foresail/internal/adapter/clock"
 	"github.com/foresail-dev/foresail/internal/prometheus/history"
 	"github.com/foresail-dev/foresail/internal/scaling/engine"
@@ -15,8 +13,9 @@ import (
 )
 
 const (
-	// ParallelHistories lets others past a policy whose queries are slow, and holds about 15 MiB each.
-	ParallelHistories = 3
+	// recentSpan is what each policy reads first when many wait: enough to see a daily pattern repeat.
+	// It is a minute short of two days, which would spill into a third page of each query.
+	recentSpan = 48*time.Hour - time.Minute
 	// historyTimeout takes the turn away from a policy whose every page is slow.
 	historyTimeout = 20 * time.Minute
 )
@@ -29,21 +28,21 @@ type HistoryFetcher struct {
 	fetch    FetchFunc
 	span     time.Duration
 	selector history.Selector
-	running  *semaphore.Weighted
+	queue    *historyQueue
 }
 
 // NewHistoryFetcher asks for the last span of history, among the series that selector picks.
 func NewHistoryFetcher(fetch FetchFunc, span time.Duration, selector history.Selector) *HistoryFetcher {
-	return &HistoryFetcher{fetch: fetch, span: span, selector: selector, running: semaphore.NewWeighted(ParallelHistories)}
+	return &HistoryFetcher{fetch: fetch, span: span, selector: selector, queue: newHistoryQueue()}
 }
 
+// request leaves the span open until the policy's turn comes.
 func (h *HistoryFetcher) request(s *setup, observed *policy.Observation) history.Request {
-	now := time.Now()
 	return history.Request{
 		Workload: history.Workload{Namespace: s.target.Namespace, Kind: s.target.Kind, Name: s.target.Name},
 		HPA:      s.autoscaler.Name, Container: s.settings.Container, Objective: s.objective,
 		CPURequest: observed.CPURequest, CPULimit: observed.CPULimit, Startup: time.Duration(observed.StartupSeconds * float64(time.Second)),
-		Selector: h.selector, From: now.Add(-h.span), To: now,
+		Selector: h.selector,
 	}
 }
 
@@ -54,11 +53,19 @@ type replay struct {
 	end        time.Time
 	summary    string
 	badMatched bool
-	err        error
+	// partial is true if older history was left for another turn.
+	partial bool
+	err     error
 }
 
-// replayHistory feeds a workload's history to an engine that nothing else uses.
-func (h *HistoryFetcher) replayHistory(ctx context.Context, candidate *engine.Engine, request history.Request, clock clock.Clock) replay {
+// replayHistory feeds a workload's history, up to now, to an engine that nothing else uses.
+func (h *HistoryFetcher) replayHistory(ctx context.Context, candidate *engine.Engine, request history.Request, recentOnly bool, clock clock.Clock) replay {
+	span := h.span
+	if recentOnly {
+		span = min(span, recentSpan)
+	}
+	request.To = time.Now()
+	request.From = request.To.Add(-span)
 	limited, cancel := context.WithTimeout(ctx, historyTimeout)
 	defer cancel()
 	past, err := h.fetch(limited, request)
@@ -67,7 +74,7 @@ func (h *HistoryFetcher) replayHistory(ctx context.Context, candidate *engine.En
 	}
 	// History keeps its real pace, and ends where a fast clock stands.
 	shift := clock.PolicyTime(request.To).Sub(request.To)
-	learned := replay{candidate: candidate, badMatched: past.BadMatched}
+	learned := replay{candidate: candidate, badMatched: past.BadMatched, partial: span < h.span}
 	for _, observed := range past.Observations {
 		if ctx.Err() != nil {
 			return replay{err: ctx.Err()}
@@ -79,6 +86,9 @@ func (h *HistoryFetcher) replayHistory(ctx context.Context, candidate *engine.En
 	learned.summary = fmt.Sprintf("learned from %.1f hours of history", (time.Duration(len(past.Observations)) * past.Step).Hours())
 	if past.ObjectiveErr != nil {
 		learned.summary += ", of CPU alone: " + past.ObjectiveErr.Error()
+	}
+	if learned.partial {
+		learned.summary += "; older history will follow"
 	}
 	return learned
 }

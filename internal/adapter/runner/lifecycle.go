@@ -11,6 +11,7 @@ import (
 	"github.com/foresail-dev/foresail/api/v1alpha1"
 	"github.com/foresail-dev/foresail/internal/adapter/clock"
 	"github.com/foresail-dev/foresail/internal/adapter/metrics"
+	"github.com/foresail-dev/foresail/internal/adapter/persist"
 	"github.com/foresail-dev/foresail/internal/adapter/status"
 	"github.com/foresail-dev/foresail/internal/scaling/engine"
 	"github.com/foresail-dev/foresail/internal/scaling/policy"
@@ -20,19 +21,19 @@ import (
 //
 //	loading      -> running       the checkpoint was restored or discarded, or there was none
 //	loading      -> blocked       the checkpoint is corrupt, or from a newer version
-//	blocked      -> running       a reset
-//	running      -> warmStarting  history is owed, and few others are fetching theirs
+//	blocked      -> running       a reset, or a later read found it restored or deleted
+//	running      -> warmStarting  history is owed
 //	warmStarting -> running       the attempt ended, or no longer fits
-//	either       -> loading       a save found an unusable checkpoint in place of its own
+//	either       -> loading       a save found a checkpoint that it must not overwrite
 type phase int
 
 const (
 	// loading waits for the API server to answer for the checkpoint. Each step asks again.
 	loading phase = iota
-	// blocked has a checkpoint that can be neither used nor overwritten.
+	// blocked has a checkpoint that can be neither used nor overwritten. It is read again at each rereadPeriod.
 	blocked
 	running
-	// warmStarting is running, while a candidate engine learns from history in the background.
+	// warmStarting is running, while a candidate engine awaits its turn or learns from history in the background.
 	warmStarting
 )
 
@@ -55,28 +56,36 @@ type lifecycle struct {
 	applied *setup
 	origin  v1alpha1.CheckpointOrigin
 	// source says where the state came from.
-	source      metav1.Condition
-	seedProblem *policy.Problem
+	source metav1.Condition
 
-	warm  warmStart
-	saves saveSchedule
+	// read is set while the policy is loading or blocked, and the checkpoint has been asked for.
+	read     *request[*persist.Record]
+	rereadAt time.Time
+	seeding  seeding
+	warm     warmStart
+	saves    saveSchedule
 }
 
 func newLifecycle(env *Env, slot Checkpoint) *lifecycle {
 	return &lifecycle{slot: slot, prometheus: &env.Prometheus, clock: env.Clock, counters: env.Counters}
 }
 
-// enter is the only way to change phase. No attempt at a warm start outlives its phase.
+// enter is the only way to change phase. No read of the checkpoint, or attempt at a warm start, outlives its phase.
 func (l *lifecycle) enter(next phase, cause *policy.Problem) {
 	if next != warmStarting && l.warm.attempt != nil {
 		l.warm.abandon()
+	}
+	if next.learns() {
+		l.read.abandon()
+		l.read = nil
 	}
 	l.phase, l.cause = next, cause
 }
 
 // prepare leaves an engine that fits the setup and the workload.
 func (l *lifecycle) prepare(ctx context.Context, s *setup, workload types.UID) (err error) {
-	if l.phase == loading {
+	l.collectSave()
+	if !l.phase.learns() {
 		if err := l.load(ctx, s, workload); err != nil {
 			return err
 		}
@@ -143,9 +152,10 @@ func (l *lifecycle) startFresh(s *setup, workload types.UID, reason, message str
 		return err
 	}
 	l.warm.abandon()
+	l.seeding.abandon()
 	l.enter(running, nil)
 	l.engine, l.applied = fresh, s
-	l.seedProblem, l.saves.dirty = nil, true
+	l.saves.dirty = true
 	l.origin = v1alpha1.CheckpointOrigin{
 		WorkloadUID: workload, WantsHistory: wantsHistory, Reset: cmp.Or(s.policy.Annotations[v1alpha1.ResetAnnotation], l.origin.Reset),
 	}
@@ -162,7 +172,7 @@ func (l *lifecycle) decide(ctx context.Context, observed policy.Observation) pol
 	case running:
 		l.startWarmStart(ctx, &observed)
 	case warmStarting:
-		l.warm.attempt.missed = append(l.warm.attempt.missed, observed)
+		l.warm.attempt.note(observed)
 	}
 	began := time.Now()
 	decision := l.engine.Decide(observed)
@@ -176,7 +186,7 @@ func (l *lifecycle) decide(ctx context.Context, observed policy.Observation) pol
 }
 
 func (l *lifecycle) describe(report *status.Report) {
-	if problem := cmp.Or(l.cause, l.saves.problem, l.seedProblem); problem != nil {
+	if problem := cmp.Or(l.cause, l.saves.problem, l.seeding.problem); problem != nil {
 		report.Check(v1alpha1.ConditionState, "", problem)
 	} else {
 		report.Set(l.source)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -14,18 +15,50 @@ import (
 	"github.com/foresail-dev/foresail/internal/scaling/state"
 )
 
-// load fails only if no engine can be built. Trouble with the checkpoint leaves the policy loading or blocked.
+const (
+	// firstReadWait is how long a policy's first step waits for its checkpoint, while the last leader's value stands.
+	// With no wait, each fail-over would raise every workload to its baseline's count. No later step waits.
+	firstReadWait = 5 * time.Second
+	// rereadPeriod is how often an unusable checkpoint is read again, in case it has been restored.
+	rereadPeriod = time.Minute
+)
+
+// load reads the checkpoint in the background, and acts on the last read that has ended.
+// It fails only if no engine can be built. Trouble with the checkpoint leaves the policy loading or blocked.
 func (l *lifecycle) load(ctx context.Context, s *setup, workload types.UID) error {
-	record, err := l.slot.Load(ctx)
+	if l.read == nil && l.engine == nil {
+		l.read = startRequest(ctx, l.slot.Load)
+		l.read.await(min(firstReadWait, l.clock.Life()/2))
+		l.enter(loading, unavailable("the API server has not answered yet"))
+	}
+	if l.read.finished() {
+		record, err := l.read.result()
+		l.read = nil
+		if err := l.takeRead(s, workload, record, err); err != nil {
+			return err
+		}
+	}
+	if l.read == nil && (l.phase == loading || (l.phase == blocked && !time.Now().Before(l.rereadAt))) {
+		l.read, l.rereadAt = startRequest(ctx, l.slot.Load), time.Now().Add(l.clock.WallSpan(rereadPeriod))
+	}
+	return nil
+}
+
+func (l *lifecycle) takeRead(s *setup, workload types.UID, record *persist.Record, err error) error {
 	l.saves.scheduleFirst(l.clock)
 	switch {
 	case record != nil:
 		return l.resume(s, workload, record, err)
 	case err == nil:
 		return l.startFresh(s, workload, v1alpha1.ReasonNew, "there was no checkpoint", true)
+	case l.phase == loading:
+		l.enter(loading, unavailable(err.Error()))
 	}
-	l.enter(loading, policy.Problemf(v1alpha1.ReasonCheckpointUnavailable, "acting as the baseline until the checkpoint can be read: %v", err))
 	return nil
+}
+
+func unavailable(why string) *policy.Problem {
+	return policy.Problemf(v1alpha1.ReasonCheckpointUnavailable, "acting as the baseline until the checkpoint can be read: %s", why)
 }
 
 // resume restores a record, given what was wrong with it, if anything.
@@ -43,6 +76,12 @@ func (l *lifecycle) resume(s *setup, workload types.UID, record *persist.Record,
 		l.engine, l.applied = restored, s
 		l.enter(running, nil)
 		l.setSource(v1alpha1.ReasonRestored, "resumed from PolicyCheckpoint "+state.NameFor(s.policy.Name))
+		if forgot(restored, record.State) {
+			l.relearn()
+		}
+		if record.Algorithm != s.settings.Algorithm {
+			l.origin.SeededFrom = ""
+		}
 	case errors.Is(damage, engine.ErrStateMismatch):
 		return l.startFresh(s, workload, v1alpha1.ReasonDiscarded, "the learned state was discarded: "+damage.Error(), workload == record.Origin.WorkloadUID)
 	default:
@@ -51,7 +90,7 @@ func (l *lifecycle) resume(s *setup, workload types.UID, record *persist.Record,
 			reason = v1alpha1.ReasonCheckpointNewer
 		}
 		l.enter(blocked, policy.Problemf(reason,
-			"PolicyCheckpoint %s is left as it is, and the policy acts as its baseline until `foresail reset %s`: %v",
+			"PolicyCheckpoint %s is left as it is, and the policy acts as its baseline until it is restored, or `foresail reset %s`: %v",
 			state.NameFor(s.policy.Name), s.policy.Name, damage))
 		// A damaged origin must not make an old reset look new.
 		if done := s.policy.Status.LastReset; done == s.policy.Annotations[v1alpha1.ResetAnnotation] {
@@ -71,28 +110,11 @@ func restore(into *engine.Engine, saved []byte) (err error) {
 	return into.Restore(saved)
 }
 
-// seed takes in spec.seedFrom once for each name. It tries at every step, since the seed may be applied after the policy.
-func (l *lifecycle) seed(ctx context.Context, name string) {
-	l.seedProblem = nil
-	if name == "" || name == l.origin.SeededFrom {
-		return
+// forgot is true if a restore dropped the experience that the state holds, as it does under another algorithm or other queries.
+func forgot(restored *engine.Engine, saved []byte) bool {
+	if restored.Experience() > 0 {
+		return false
 	}
-	known := l.engine.Experience()
-	if err := seedEngine(ctx, l.engine, l.slot, name); err != nil {
-		l.seedProblem = policy.Problemf(v1alpha1.ReasonSeedFailed, "running without spec.seedFrom %q: %v", name, err)
-		return
-	}
-	if known > 0 || l.phase == warmStarting {
-		l.relearn()
-	}
-	l.origin.SeededFrom, l.saves.dirty = name, true
-	l.setSource(v1alpha1.ReasonSeeded, "started from PolicyCheckpoint "+name)
-}
-
-func seedEngine(ctx context.Context, into *engine.Engine, from Checkpoint, name string) error {
-	learned, err := from.Seed(ctx, name)
-	if err != nil {
-		return err
-	}
-	return into.Seed(learned)
+	decoded, err := state.Decode(saved)
+	return err == nil && decoded.Memory.Learned > 0
 }

@@ -41,15 +41,16 @@ type Runner struct {
 	startup   pod.Startup
 	lifecycle *lifecycle
 	// inCharge is the engine that was last told to take over; nil when it must be told again.
-	inCharge *engine.Engine
-	status   *v1alpha1.ScalingPolicyStatus
+	inCharge   *engine.Engine
+	status     *v1alpha1.ScalingPolicyStatus
+	milestones *status.Milestones
 }
 
 // New contacts nothing: the first step loads the checkpoint.
 func New(env *Env, scaling *v1alpha1.ScalingPolicy, slot Checkpoint) *Runner {
 	return &Runner{
 		env: env, key: client.ObjectKeyFromObject(scaling), uid: scaling.UID, slot: slot,
-		lifecycle: newLifecycle(env, slot), status: &scaling.Status,
+		lifecycle: newLifecycle(env, slot), status: &scaling.Status, milestones: status.NewMilestones(&scaling.Status),
 	}
 }
 
@@ -73,8 +74,8 @@ func ReadFleets(ctx context.Context, cluster Cluster, workloads ...*signals.Work
 	return cluster.Fleets(ctx, workloads)
 }
 
-// Step makes one decision and posts it, then saves the state if that is due.
-// A warm start that it begins runs on until ctx ends.
+// Step makes one decision and posts it, then begins to save the state if that is due.
+// What it begins in the background, such as that or a warm start, runs on until ctx ends.
 func (r *Runner) Step(ctx context.Context, fleet *signals.Fleet) {
 	scaling := r.env.Specs.Policy(r.key)
 	if scaling == nil || scaling.UID != r.uid {
@@ -99,12 +100,12 @@ func (r *Runner) Step(ctx context.Context, fleet *signals.Fleet) {
 // Save writes the checkpoint now, if anything is unsaved.
 func (r *Runner) Save(ctx context.Context) (err error) {
 	defer recoverPanic(r.env.Counters, r.key, func() { err = errPanic })
-	return r.lifecycle.save(ctx)
+	return r.lifecycle.saveNow(ctx)
 }
 
 func (r *Runner) post(ctx context.Context, report *status.Report) {
 	result := report.Finish()
-	r.status = result.Status
+	r.status, result.Milestones = result.Status, r.milestones
 	r.env.Post(ctx, r.key, result)
 }
 
@@ -140,6 +141,9 @@ func (r *Runner) decide(ctx context.Context, scaling *v1alpha1.ScalingPolicy, fl
 		r.inCharge.TakeOver()
 	}
 	decision := r.lifecycle.decide(ctx, observed)
+	if r.lifecycle.phase.learns() {
+		r.milestones.Note(r.setup.settings.Paused, r.inCharge.Learning())
+	}
 	report.DescribeDecision(&decision, &r.setup.settings)
 	if decision.Replicas == nil {
 		return noValue(&decision, missing)

@@ -27,6 +27,8 @@ type saveSchedule struct {
 	// dirty is true if anything has been learned since the last save.
 	dirty bool
 	due   time.Time
+	// write is the save under way.
+	write *request[struct{}]
 	// problem is why the last save failed.
 	problem *policy.Problem
 }
@@ -36,37 +38,70 @@ func (s *saveSchedule) scheduleFirst(clock clock.Clock) {
 	s.due = time.Now().Add(clock.WallSpan(saveRetry + rand.N(SavePeriod-saveRetry)))
 }
 
+// saveIfDue begins a write, which a later step collects.
 func (l *lifecycle) saveIfDue(ctx context.Context) {
-	if time.Now().Before(l.saves.due) {
-		return
+	if l.saves.write == nil && !time.Now().Before(l.saves.due) {
+		l.saves.due = time.Now().Add(l.clock.WallSpan(SavePeriod))
+		l.beginSave(ctx)
 	}
-	err := l.save(ctx)
-	l.saves.problem = nil
-	wait := SavePeriod
-	switch {
-	case ctx.Err() != nil:
-	case errors.Is(err, state.ErrCorrupt) || errors.Is(err, state.ErrNewer):
-		// Someone has replaced it. Loading it again reports that, and leaves it intact.
-		l.warm.abandon()
-		l.enter(loading, nil)
-		l.applied = nil
-	case err != nil:
-		klog.ErrorS(err, "Cannot save a checkpoint", "policy", klog.KObj(l.applied.policy))
-		l.saves.problem = policy.Problemf(v1alpha1.ReasonSaveFailed, "the learned state cannot be saved: %v", err)
-		wait = saveRetry
-	}
-	l.saves.due = time.Now().Add(l.clock.WallSpan(wait))
 }
 
-func (l *lifecycle) save(ctx context.Context) error {
+// beginSave encodes the state at once, so the engine is free to change while that is written.
+func (l *lifecycle) beginSave(ctx context.Context) {
 	if !l.phase.learns() || !l.saves.dirty {
+		return
+	}
+	learned, encodeErr := l.engine.Save()
+	record := persist.Record{Algorithm: l.applied.settings.Algorithm, Origin: l.origin, State: learned}
+	key := klog.KObj(l.applied.policy)
+	l.saves.dirty = false
+	l.saves.write = startRequest(ctx, func(ctx context.Context) (struct{}, error) {
+		err := encodeErr
+		if err == nil {
+			err = l.slot.Save(ctx, record, time.Now())
+		}
+		l.counters.Wrote("checkpoint", err)
+		if err != nil && ctx.Err() == nil {
+			klog.ErrorS(err, "Cannot save a checkpoint", "policy", key)
+		}
+		return struct{}{}, err
+	})
+}
+
+// awaitSave returns how the write under way ends, if there is one.
+func (l *lifecycle) awaitSave() error {
+	write := l.saves.write
+	if write == nil {
 		return nil
 	}
-	learned, err := l.engine.Save()
-	if err == nil {
-		err = l.slot.Save(ctx, persist.Record{Algorithm: l.applied.settings.Algorithm, Origin: l.origin, State: learned}, time.Now())
-	}
-	l.counters.Wrote("checkpoint", err)
-	l.saves.dirty = err != nil
+	l.saves.write = nil
+	_, err := write.result()
+	l.saves.dirty = l.saves.dirty || err != nil
 	return err
+}
+
+// collectSave acts on a write that has ended.
+func (l *lifecycle) collectSave() {
+	if !l.saves.write.finished() {
+		return
+	}
+	err := l.awaitSave()
+	l.saves.problem = nil
+	switch {
+	case errors.Is(err, state.ErrCorrupt) || errors.Is(err, state.ErrNewer) || errors.Is(err, persist.ErrAppeared):
+		// Loading it resumes from it, or reports what is wrong and leaves it intact.
+		l.warm.abandon()
+		l.enter(loading, unavailable("someone has replaced it"))
+		l.applied = nil
+	case err != nil:
+		l.saves.problem = policy.Problemf(v1alpha1.ReasonSaveFailed, "the learned state cannot be saved: %v", err)
+		l.saves.due = time.Now().Add(l.clock.WallSpan(saveRetry))
+	}
+}
+
+// saveNow writes whatever is unsaved, and waits for that.
+func (l *lifecycle) saveNow(ctx context.Context) error {
+	_ = l.awaitSave() // if it failed, the state is still dirty
+	l.beginSave(ctx)
+	return l.awaitSave()
 }

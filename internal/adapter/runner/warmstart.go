@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,6 +16,7 @@ import (
 	"github.com/foresail-dev/foresail/internal/prometheus/history"
 	"github.com/foresail-dev/foresail/internal/scaling/engine"
 	"github.com/foresail-dev/foresail/internal/scaling/policy"
+	"github.com/foresail-dev/foresail/internal/scaling/settings"
 )
 
 // The wait after a failed warm start doubles between these, so that a struggling Prometheus is left alone.
@@ -26,6 +28,8 @@ type warmStart struct {
 	attempt *attempt
 	retryAt time.Time
 	backoff time.Duration
+	// hasRecent is true once the recent history has been learned, and only the older is owed.
+	hasRecent bool
 	// condition is how the last attempt ended; nil before then.
 	condition *metav1.Condition
 }
@@ -35,8 +39,16 @@ type attempt struct {
 	setup  *setup
 	cancel context.CancelFunc
 	done   chan replay
-	// missed are the live observations since the history was asked for.
+	// fetching is true once its turn has come.
+	fetching atomic.Bool
+	// missed are the live observations since then.
 	missed []policy.Observation
+}
+
+func (a *attempt) note(observed policy.Observation) {
+	if a.fetching.Load() {
+		a.missed = append(a.missed, observed)
+	}
 }
 
 // abandon drops an attempt whose engine no longer fits, and what earlier ones reported.
@@ -52,10 +64,14 @@ func (w *warmStart) conclude(learned *replay, clock clock.Clock) {
 	w.attempt.cancel()
 	w.attempt = nil
 	if learned.err == nil {
+		w.hasRecent = true
 		w.condition = &metav1.Condition{Type: v1alpha1.ConditionWarmStart, Status: metav1.ConditionTrue, Reason: v1alpha1.ReasonLearned, Message: learned.summary}
 		return
 	}
 	message := "learning from live readings only: " + learned.err.Error()
+	if w.hasRecent {
+		message = "learning from the last two days and live readings only: " + learned.err.Error()
+	}
 	if errors.Is(learned.err, history.ErrSeveralClusters) {
 		message += "; give the adapter --warm-start-selector"
 	}
@@ -71,35 +87,48 @@ func (l *lifecycle) wantsHistory() bool {
 	return allowed && l.phase.learns() && l.origin.WantsHistory && l.engine.Experience() < fetcher.span
 }
 
-// startWarmStart begins an attempt, if one is due and few others are running.
+// startWarmStart begins an attempt, if one is due. The attempt waits for its turn.
 func (l *lifecycle) startWarmStart(ctx context.Context, observed *policy.Observation) {
 	// The history has no CPU requests, so it needs today's.
-	if !l.wantsHistory() || observed.CPU == nil || time.Now().Before(l.warm.retryAt) {
+	if !l.wantsHistory() || observed.CPU == nil || l.seeding.expected() || time.Now().Before(l.warm.retryAt) {
 		return
 	}
 	fetcher := l.prometheus.History
-	if !fetcher.running.TryAcquire(1) {
-		return
-	}
 	key, request := client.ObjectKeyFromObject(l.applied.policy), fetcher.request(l.applied, observed)
 	seed, settings := l.origin.SeededFrom, l.applied.settings
+	hasRecent := l.warm.hasRecent || l.engine.Experience() >= recentSpan
 	ctx, cancel := context.WithCancel(ctx)
-	done := make(chan replay, 1)
-	l.warm.attempt = &attempt{setup: l.applied, cancel: cancel, done: done}
+	next := &attempt{setup: l.applied, cancel: cancel, done: make(chan replay, 1)}
+	l.warm.attempt = next
 	l.enter(warmStarting, nil)
 	go func() {
-		defer fetcher.running.Release(1)
-		defer recoverPanic(l.counters, key, func() { done <- replay{err: errPanic} })
-		candidate, err := engine.New(settings)
-		if err == nil && seed != "" {
-			err = seedEngine(ctx, candidate, l.slot, seed)
-		}
+		defer recoverPanic(l.counters, key, func() { next.done <- replay{err: errPanic} })
+		err := fetcher.queue.take(ctx, hasRecent, func(recentOnly bool) {
+			next.fetching.Store(true)
+			candidate, err := newCandidate(ctx, settings, l.slot, seed)
+			if err != nil {
+				next.done <- replay{err: err}
+				return
+			}
+			next.done <- fetcher.replayHistory(ctx, candidate, request, recentOnly, l.clock)
+		})
 		if err != nil {
-			done <- replay{err: err}
-			return
+			next.done <- replay{err: err}
 		}
-		done <- fetcher.replayHistory(ctx, candidate, request, l.clock)
 	}()
+}
+
+// newCandidate builds an engine, from the seed of that name if there is one.
+func newCandidate(ctx context.Context, settings settings.Settings, from Checkpoint, seed string) (*engine.Engine, error) {
+	candidate, err := engine.New(settings)
+	if err != nil || seed == "" {
+		return candidate, err
+	}
+	learned, err := from.Seed(ctx, seed)
+	if err != nil {
+		return nil, err
+	}
+	return candidate, candidate.Seed(learned)
 }
 
 // finishWarmStart swaps in the candidate once it is done, or drops it if the spec has changed.
@@ -115,7 +144,7 @@ func (l *lifecycle) finishWarmStart() {
 			learned.err = l.swapEngine(&learned, attempt.missed)
 		}
 		l.counters.WarmStarts.WithLabelValues(metrics.ResultOf(learned.err)).Inc()
-		l.origin.WantsHistory = learned.err != nil && !isFinal(learned.err)
+		l.origin.WantsHistory = (learned.partial || learned.err != nil) && !isFinal(learned.err)
 		l.saves.dirty = true
 		l.warm.conclude(&learned, l.clock)
 		l.enter(running, nil)

@@ -122,7 +122,7 @@ func (s *Server) Served(view *snapshot.View, key types.NamespacedName) (snapshot
 	entry, found := view.Entries[key]
 	switch {
 	case !found || (known && uid != entry.UID):
-		return snapshot.Entry{}, errors.New("it has not been decided yet")
+		return snapshot.Entry{}, errors.New("it has not been decided yet, or is past the limit on policies; see its Ready condition")
 	case time.Since(entry.Decided) > s.clock.Life():
 		return snapshot.Entry{}, fmt.Errorf("its value is stale: the last decision is over %s old", s.clock.Life())
 	case entry.Replicas == 0 && entry.Problem == "":

@@ -19,6 +19,9 @@ const Name = "foresail-snapshot"
 // HeartbeatTicks is the longest that a leader leaves the snapshot unwritten. A new replica serves nothing until it sees a write.
 const HeartbeatTicks = 3
 
+// MaxPolicies is how many values always fit, even with the longest names, which do not compress.
+const MaxPolicies = 7500
+
 const (
 	dataKey = "snapshot.json.gz"
 	// format changes only if an older replica would misread it. New fields need no new format.

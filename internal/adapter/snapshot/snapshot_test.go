@@ -131,7 +131,7 @@ func TestLeaderRepairsADamagedSnapshot(t *testing.T) {
 	}
 }
 
-func TestHolds5000PoliciesWithTheLongestNames(t *testing.T) {
+func TestHoldsTheMostPoliciesWithTheLongestNames(t *testing.T) {
 	w, random := newWorld(t), rand.New(rand.NewPCG(1, 2))
 	text := func(length int) string {
 		letters := make([]byte, length)
@@ -140,10 +140,13 @@ func TestHolds5000PoliciesWithTheLongestNames(t *testing.T) {
 		}
 		return string(letters)
 	}
+	uuid := func() string {
+		return fmt.Sprintf("%08x-%04x-4%03x-%04x-%012x", random.Uint32(), random.IntN(1<<16), random.IntN(1<<12), random.IntN(1<<16), random.Int64N(1<<48))
+	}
 	written, want := Entries{}, Entries{}
-	for i := range 5000 {
+	for i := range MaxPolicies {
 		key := types.NamespacedName{Namespace: text(63), Name: text(63)}
-		entry := Entry{UID: types.UID(fmt.Sprintf("%016x%016x", random.Uint64(), random.Uint64())), Replicas: i, Decided: w.time.Add(-time.Duration(i) * time.Millisecond)}
+		entry := Entry{UID: types.UID(uuid()), Replicas: i, Inherited: i%2 == 0, Decided: w.time.Add(-time.Duration(i) * time.Millisecond)}
 		want[key] = entry
 		entry.Problem = text(240)
 		written[key] = entry

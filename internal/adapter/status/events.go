@@ -3,6 +3,7 @@ package status
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -16,24 +17,31 @@ type event struct{ kind, reason, message string }
 // noteworthy are the healthy reasons that deserve an event.
 var noteworthy = []string{v1alpha1.ReasonReset, v1alpha1.ReasonDiscarded, v1alpha1.ReasonSeeded, v1alpha1.ReasonLearned}
 
-func eventsOf(before, after *v1alpha1.ScalingPolicyStatus) (events []event) {
-	if before.Mode != after.Mode && before.Mode != "" && after.Mode != "" {
-		events = append(events, event{corev1.EventTypeNormal, string(after.Mode), fmt.Sprintf("the policy went from %s to %s", before.Mode, after.Mode)})
-	}
-	for _, now := range after.Conditions {
-		was := meta.FindStatusCondition(before.Conditions, now.Type)
-		var next event
-		switch {
-		case was != nil && was.Status == now.Status && was.Reason == now.Reason:
-		case now.Status == metav1.ConditionFalse:
-			next = event{corev1.EventTypeWarning, now.Reason, now.Message}
-		case slices.Contains(noteworthy, now.Reason):
-			next = event{corev1.EventTypeNormal, now.Reason, now.Message}
-		case was != nil && was.Status == metav1.ConditionFalse:
-			next = event{corev1.EventTypeNormal, "Recovered", fmt.Sprintf("%s is no longer false for %s", now.Type, was.Reason)}
+func eventsOf(before *v1alpha1.ScalingPolicyStatus, after *Result) (events []event) {
+	add := func(kind, reason, message string) {
+		if !slices.ContainsFunc(events, func(e event) bool { return e.message == message }) {
+			events = append(events, event{kind, reason, message})
 		}
-		if next != (event{}) && !slices.ContainsFunc(events, func(e event) bool { return e.message == next.message }) {
-			events = append(events, next)
+	}
+	if mode := after.Status.Mode; before.Mode != mode && before.Mode != "" && mode != "" {
+		add(corev1.EventTypeNormal, string(mode), fmt.Sprintf("the policy went from %s to %s", before.Mode, mode))
+	}
+	for _, now := range after.Status.Conditions {
+		was := meta.FindStatusCondition(before.Conditions, now.Type)
+		known := reasonsIn(was)
+		ended := slices.Clone(known)
+		for _, problem := range after.Problems(&now) {
+			ended = slices.DeleteFunc(ended, func(reason string) bool { return reason == problem.Reason })
+			if !slices.Contains(known, problem.Reason) {
+				add(corev1.EventTypeWarning, problem.Reason, problem.Message)
+			}
+		}
+		switch {
+		case slices.Contains(noteworthy, now.Reason) && (was == nil || was.Reason != now.Reason):
+			add(corev1.EventTypeNormal, now.Reason, now.Message)
+		// Notices come and go apart. Any other false condition has only changed its cause.
+		case len(ended) > 0 && (now.Status != metav1.ConditionFalse || after.notices[now.Type] != nil):
+			add(corev1.EventTypeNormal, "Recovered", fmt.Sprintf("%s is no longer false for %s", now.Type, strings.Join(ended, ", ")))
 		}
 	}
 	return events

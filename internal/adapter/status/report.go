@@ -36,6 +36,13 @@ type Result struct {
 	Decision policy.Decision
 	// Target is the workload that the value is for; nil if there is no value.
 	Target *signals.Target
+	// Refused is true for a policy past the limits. It has no place in the snapshot.
+	Refused bool
+	// Milestones are shared by all of a policy's results, so that none is lost when a result is replaced. They may be nil.
+	Milestones *Milestones
+
+	// notices are all the causes of the conditions that can have several, by type.
+	notices map[string][]policy.Problem
 }
 
 // Report builds one step's Result. It shows only the conditions that the step got far enough to check.
@@ -51,7 +58,7 @@ func NewReport(scaling *v1alpha1.ScalingPolicy, last *v1alpha1.ScalingPolicyStat
 		Entry: snapshot.Entry{UID: scaling.UID, Decided: now, HPA: scaling.Spec.HPA},
 		Status: &v1alpha1.ScalingPolicyStatus{
 			ObservedGeneration: scaling.Generation, Algorithm: cmp.Or(scaling.Spec.Algorithm, algorithm.Default),
-			DecidedAt: new(metav1.NewTime(now)), LastReset: last.LastReset, Evidence: last.Evidence,
+			DecidedAt: new(metav1.NewTime(now)), LastReset: last.LastReset, Evidence: last.Evidence, Saving: last.Saving,
 		},
 	}}
 }
@@ -81,25 +88,13 @@ func (r *Report) Check(kind, reason string, problem *policy.Problem) {
 	r.Set(metav1.Condition{Type: kind, Status: metav1.ConditionTrue, Reason: reason})
 }
 
-// problemOf names the first notice and quotes them all.
-func problemOf(notices []policy.Problem) *policy.Problem {
-	if len(notices) == 0 {
-		return nil
-	}
-	messages := make([]string, len(notices))
-	for i, notice := range notices {
-		messages[i] = notice.Message
-	}
-	return &policy.Problem{Reason: notices[0].Reason, Message: strings.Join(messages, ". Also, ")}
-}
-
 // DescribeSetup reports the mode, and what is amiss in the spec.
 func (r *Report) DescribeSetup(settings *settings.Settings) {
 	r.Status.Mode = settings.Mode
 	// The engine lists them as it reads the spec, and the later ones matter more.
 	notices := slices.Clone(settings.Notices)
 	slices.Reverse(notices)
-	r.Check(v1alpha1.ConditionConfigured, v1alpha1.ReasonValid, problemOf(notices))
+	r.checkNotices(v1alpha1.ConditionConfigured, v1alpha1.ReasonValid, notices)
 }
 
 // DescribeDecision reports what the engine said.
@@ -110,7 +105,7 @@ func (r *Report) DescribeDecision(decision *policy.Decision, settings *settings.
 	}
 	// Configured already shows those about the set-up.
 	notices := slices.DeleteFunc(slices.Clone(decision.Notices), func(notice policy.Problem) bool { return slices.Contains(settings.Notices, notice) })
-	r.Check(v1alpha1.ConditionHealthy, v1alpha1.ReasonNoProblems, problemOf(notices))
+	r.checkNotices(v1alpha1.ConditionHealthy, v1alpha1.ReasonNoProblems, notices)
 }
 
 // DescribeEvidence reports the comparison with the baseline, in wall time.
@@ -125,6 +120,20 @@ func (r *Report) DescribeEvidence(evidence *v1alpha1.Evidence, clock clock.Clock
 	}
 	if budget := r.Status.Evidence.BudgetPercent; budget != nil {
 		*budget = legible(*budget)
+	}
+	if burn := r.Status.Evidence.BurnRate; burn != nil {
+		*burn = legible(*burn)
+	}
+}
+
+// DescribeSaving reports the saving so far, in wall time.
+func (r *Report) DescribeSaving(saving *v1alpha1.Saving, clock clock.Clock) {
+	r.Status.Saving = nil
+	if saving != nil {
+		r.Status.Saving = &v1alpha1.Saving{
+			Since: metav1.NewTime(clock.WallTime(saving.Since.Time)), PodHours: legible(saving.PodHours), BaselinePodHours: legible(saving.BaselinePodHours),
+			CoreHours: legible(saving.CoreHours), MemoryGiBHours: legible(saving.MemoryGiBHours),
+		}
 	}
 }
 

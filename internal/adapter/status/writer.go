@@ -29,7 +29,7 @@ import (
 type urgency int
 
 const (
-	// transition is a change of mode, generation or condition, which a person may be waiting for.
+	// transition is a change of mode, generation or condition, or a milestone, which a person may be waiting for.
 	transition urgency = iota
 	// recount is a change in a count or the guard.
 	recount
@@ -82,17 +82,20 @@ func (w *Writer) Offer(key types.NamespacedName) {
 	}
 }
 
-func (w *Writer) compare(key types.NamespacedName) (*v1alpha1.ScalingPolicy, *v1alpha1.ScalingPolicyStatus, urgency) {
+func (w *Writer) compare(key types.NamespacedName) (*v1alpha1.ScalingPolicy, *Result, urgency) {
 	stored, latest := w.source.Policy(key), w.source.Latest(key)
 	if stored == nil || latest == nil || latest.Status == nil || latest.UID != stored.UID {
 		return nil, nil, upToDate
 	}
-	return stored, latest.Status, urgencyOf(&stored.Status, latest.Status, w.clock.WallSpan(refreshPeriod))
+	if latest.Milestones.due() {
+		return stored, latest, transition
+	}
+	return stored, latest, urgencyOf(&stored.Status, latest.Status, w.clock.WallSpan(refreshPeriod))
 }
 
 func urgencyOf(stored, latest *v1alpha1.ScalingPolicyStatus, refreshAfter time.Duration) urgency {
 	sameState := func(a, b metav1.Condition) bool {
-		return a.Type == b.Type && a.Status == b.Status && a.Reason == b.Reason
+		return a.Type == b.Type && a.Status == b.Status && a.Reason == b.Reason && slices.Equal(reasonsIn(&a), reasonsIn(&b))
 	}
 	sameMessage := func(a, b metav1.Condition) bool { return a.Message == b.Message }
 	switch {
@@ -142,7 +145,7 @@ func (w *Writer) write(ctx context.Context, key types.NamespacedName, events rec
 	if level == upToDate {
 		return
 	}
-	err := w.patch(ctx, stored, latest)
+	err := w.patch(ctx, stored, latest.Status)
 	if ctx.Err() != nil || apierrors.IsNotFound(err) {
 		return
 	}
@@ -151,7 +154,7 @@ func (w *Writer) write(ctx context.Context, key types.NamespacedName, events rec
 		klog.ErrorS(err, "Cannot write a status", "policy", key)
 		return
 	}
-	for _, one := range eventsOf(&stored.Status, latest) {
+	for _, one := range append(eventsOf(&stored.Status, latest), latest.Milestones.drain()...) {
 		events.Event(stored, one.kind, one.reason, one.message)
 	}
 }

@@ -115,5 +115,8 @@ const past v1alpha1.Mode = "past"
 // Experience is how much usable history the engine has learned from.
 func (e *Engine) Experience() time.Duration { return e.experience }
 
+// Learning is true until the policy has seen enough traffic for its algorithm to take over.
+func (e *Engine) Learning() bool { return e.learning() }
+
 // Evidence compares the policy with its baseline; nil before the first decision.
 func (e *Engine) Evidence() *v1alpha1.Evidence { return e.comparison.evidence(e.settings.Budget) }
