@@ -2,7 +2,7 @@
 export PATH := $(PATH):$(CURDIR)/.tools/bin
 
 CONTROL_PLANE := etcd kube-apiserver kube-controller-manager
-PROGRAMS ?= $(CONTROL_PLANE) kubectl prometheus helm
+PROGRAMS ?= $(CONTROL_PLANE) kubectl prometheus helm traefik
 
 # The packages that start goroutines, or are called from several.
 CONCURRENT := ./cmd/adapter ./internal/adapter/... ./internal/cli ./internal/cli/backtest ./internal/cli/decide ./internal/prometheus/... ./pkg/provider

@@ -38,6 +38,7 @@ var catalog = map[string]source{
 
 	"etcd":          {"etcd>=3.4.16", github("etcd-io/etcd", "v3.6.4", "etcd-v3.6.4-{os}-{arch}.tar.gz", "SHA256SUMS")},
 	"prometheus":    {"prometheus>=2.34", github("prometheus/prometheus", "v3.5.0", "prometheus-3.5.0.{os}-{arch}.tar.gz", "sha256sums.txt")},
+	"traefik":       {"traefik=3.7.1", github("traefik/traefik", "v3.7.1", "traefik_v3.7.1_{os}_{arch}.tar.gz", "traefik_v3.7.1_checksums.txt")},
 	"helm":          {"kubernetes-helm=4.2.0", release{helmArchive, helmArchive + ".sha256sum"}},
 	"kind":          {"kubernetes-kind", github("kubernetes-sigs/kind", "v0.31.0", "kind-{os}-{arch}", "kind-{os}-{arch}.sha256sum")},
 	"actionlint":    {"actionlint=1.7.12", github("rhysd/actionlint", "v1.7.12", "actionlint_1.7.12_{os}_{arch}.tar.gz", "actionlint_1.7.12_checksums.txt")},

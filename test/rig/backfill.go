@@ -57,7 +57,11 @@ func (p *Prometheus) write(series string, samples []Sample) error {
 	if err != nil {
 		return err
 	}
-	request, err := http.NewRequest(http.MethodPost, p.direct.String()+"/api/v1/write", bytes.NewReader(snappy.Encode(nil, writeRequest(labels, samples))))
+	return p.post(series, writeRequest(labels, samples))
+}
+
+func (p *Prometheus) post(series string, message []byte) error {
+	request, err := http.NewRequest(http.MethodPost, p.direct.String()+"/api/v1/write", bytes.NewReader(snappy.Encode(nil, message)))
 	if err != nil {
 		return err
 	}
@@ -98,17 +102,22 @@ func parseSeries(series string) (map[string]string, error) {
 
 // writeRequest encodes remote write 1.0. Its four small messages are not worth depending on all of Prometheus.
 func writeRequest(labels map[string]string, samples []Sample) []byte {
-	field := func(message []byte, number protowire.Number, content []byte) []byte {
-		return protowire.AppendBytes(protowire.AppendTag(message, number, protowire.BytesType), content)
-	}
-	var series []byte
-	for _, name := range slices.Sorted(maps.Keys(labels)) {
-		series = field(series, 1, field(field(nil, 1, []byte(name)), 2, []byte(labels[name])))
-	}
+	series := encodeLabels(labels)
 	for _, sample := range samples {
 		encoded := protowire.AppendFixed64(protowire.AppendTag(nil, 1, protowire.Fixed64Type), math.Float64bits(sample.Value))
 		encoded = protowire.AppendVarint(protowire.AppendTag(encoded, 2, protowire.VarintType), uint64(sample.At.UnixMilli()))
 		series = field(series, 2, encoded)
 	}
 	return field(nil, 1, series)
+}
+
+func encodeLabels(labels map[string]string) (series []byte) {
+	for _, name := range slices.Sorted(maps.Keys(labels)) {
+		series = field(series, 1, field(field(nil, 1, []byte(name)), 2, []byte(labels[name])))
+	}
+	return series
+}
+
+func field(message []byte, number protowire.Number, content []byte) []byte {
+	return protowire.AppendBytes(protowire.AppendTag(message, number, protowire.BytesType), content)
 }

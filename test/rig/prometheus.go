@@ -101,6 +101,7 @@ func (p *Prometheus) start(ctx context.Context, options PrometheusOptions) error
 	}
 	p.process, err = startProcess(filepath.Join(p.dir, "prometheus.log"), nil, program,
 		"--config.file=prometheus.yml", "--storage.tsdb.path=data", "--web.listen-address="+p.direct.Host, "--web.enable-remote-write-receiver",
+		"--enable-feature=native-histograms",
 		// The head accepts samples as old as half a block, so long blocks let a running server take 45 days of history.
 		"--storage.tsdb.min-block-duration=90d", "--storage.tsdb.max-block-duration=90d", "--storage.tsdb.retention.time=1y")
 	if err != nil {

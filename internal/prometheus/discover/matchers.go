@@ -1,0 +1,102 @@
+package discover
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// matcher is one term of a PromQL selector. In a source's row, its value may hold the variables that [Request.variables] lists.
+type matcher struct{ label, operator, value string }
+
+func is(label, value string) matcher       { return matcher{label, "=", value} }
+func like(label, pattern string) matcher   { return matcher{label, "=~", pattern} }
+func unlike(label, pattern string) matcher { return matcher{label, "!~", pattern} }
+
+// String writes a pattern that is only text as an equality, which is easier to review and cheaper to look up.
+func (m matcher) String() string {
+	operator := m.operator
+	if regexp.QuoteMeta(m.value) == m.value {
+		operator = map[string]string{"=": "=", "=~": "=", "!~": "!="}[operator]
+	}
+	return m.label + operator + strconv.Quote(m.value)
+}
+
+type matchers []matcher
+
+// negated matches the series that none of these patterns does.
+func (m matchers) negated() (opposite matchers) {
+	for _, one := range m {
+		opposite = append(opposite, unlike(one.label, one.value))
+	}
+	return opposite
+}
+
+// filled replaces the variables. It is false if one that must match has nothing to stand for.
+func (m matchers) filled(request *Request) (matchers, bool) {
+	var result matchers
+	for _, one := range m {
+		variables := request.variables(one.operator != "=")
+		missing := slices.ContainsFunc(variables, func(v variable) bool { return v.value == "" && strings.Contains(one.value, v.name) })
+		if missing && one.operator == "!~" {
+			continue
+		}
+		if missing {
+			return nil, false
+		}
+		var pairs []string
+		for _, v := range variables {
+			pairs = append(pairs, v.name, v.value)
+		}
+		one.value = strings.NewReplacer(pairs...).Replace(one.value)
+		result = append(result, one)
+	}
+	return result, true
+}
+
+type variable struct{ name, value string }
+
+// variables are what a row can say of a workload, for a pattern or for an exact value.
+func (r *Request) variables(inPattern bool) []variable {
+	namespace, workload := r.Workload.Namespace, r.Workload.Name
+	if !inPattern {
+		return []variable{{"$namespace", namespace}, {"$workload", workload}}
+	}
+	names := r.Names.orDefault(workload)
+	pods, otherPods := r.PodPatterns()
+	// A port is one word unless its Service says otherwise, so shop-web-api-80 is not web's port "api-80".
+	ports := []string{"[a-z0-9]+"}
+	for _, port := range quoted(names.Ports) {
+		if strings.Contains(port, "-") {
+			ports = append(ports, port)
+		}
+	}
+	services := anyOf(quoted(names.Services))
+	rules := anyOf(quoted(names.Rules))
+	if rules == "" && !names.HasRoutes && services != "" {
+		rules = services + "/rule/[0-9]+"
+	}
+	ingressRoutes := anyOf(quoted(names.IngressRoutes))
+	if ingressRoutes == "" {
+		ingressRoutes = services
+	}
+	return []variable{
+		{"$namespace", regexp.QuoteMeta(namespace)}, {"$pods", pods}, {"$otherPods", otherPods},
+		{"$service", services}, {"$port", anyOf(ports)}, {"$rule", rules}, {"$ingressRoute", ingressRoutes},
+	}
+}
+
+func quoted(names []string) (patterns []string) {
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+		patterns = append(patterns, regexp.QuoteMeta(name))
+	}
+	return patterns
+}
+
+func anyOf(patterns []string) string {
+	if len(patterns) > 1 {
+		return "(" + strings.Join(patterns, "|") + ")"
+	}
+	return strings.Join(patterns, "")
+}
