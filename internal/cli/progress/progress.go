@@ -4,19 +4,18 @@ package progress
 import (
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"sync"
 	"time"
 
-	"golang.org/x/term"
+	"github.com/foresail-dev/foresail/internal/cli/terminal"
 )
 
 const (
 	barWidth = 24
-	// A terminal redraws one line often; a log gets a new line now and then.
-	redrawEvery = 100 * time.Millisecond
-	logEvery    = 2 * time.Second
+	// A terminal redraws one line often; a log gets a new line at doubling intervals, so that long work does not fill it.
+	redrawEvery                = 100 * time.Millisecond
+	firstLogGap, longestLogGap = 2 * time.Second, time.Minute
 )
 
 // Bar is a progress bar. It is safe for concurrent use.
@@ -27,24 +26,23 @@ type Bar struct {
 
 	mu      sync.Mutex // guards the fields below
 	shownAt time.Time
+	gap     time.Duration
 	drawn   bool
 }
 
 // New starts a bar on out, which is usually standard error.
 func New(out io.Writer, label string) *Bar {
-	file, isFile := out.(*os.File)
-	return &Bar{out: out, label: label, terminal: isFile && term.IsTerminal(int(file.Fd()))}
+	if screen := terminal.Behind(out); screen != nil {
+		return &Bar{out: screen, label: label, terminal: true, gap: redrawEvery}
+	}
+	return &Bar{out: out, label: label}
 }
 
 // Set reports that done of total steps are finished.
 func (b *Bar) Set(done, total int) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	every := logEvery
-	if b.terminal {
-		every = redrawEvery
-	}
-	if time.Since(b.shownAt) < every || total < 1 {
+	if time.Since(b.shownAt) < b.gap || total < 1 {
 		return
 	}
 	b.shownAt = time.Now()
@@ -56,6 +54,7 @@ func (b *Bar) Set(done, total int) {
 		_, _ = fmt.Fprint(b.out, "\r\x1b[K", line)
 		return
 	}
+	b.gap = min(max(2*b.gap, firstLogGap), longestLogGap)
 	_, _ = fmt.Fprintln(b.out, line)
 }
 
