@@ -3,11 +3,11 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/foresail-dev/foresail/internal/cli/atomicfile"
 	"github.com/foresail-dev/foresail/internal/cli/progress"
 	"github.com/foresail-dev/foresail/internal/cli/recording"
 	"github.com/foresail-dev/foresail/internal/cli/trace"
@@ -43,7 +43,7 @@ func (t *tuneCommand) run(cmd *cobra.Command) error {
 	if t.restore {
 		return t.restoreLambda(cmd)
 	}
-	if err := checkWritable(t.report); err != nil {
+	if err := atomicfile.Check(t.report); err != nil {
 		return fmt.Errorf("--report: %w", err)
 	}
 	bar := progress.New(cmd.ErrOrStderr(), "Tuning")
@@ -57,22 +57,6 @@ func (t *tuneCommand) run(cmd *cobra.Command) error {
 		err = errors.Join(err, tunepage.New(result).Save(t.report))
 	}
 	return errors.Join(err, t.shared.print(cmd.OutOrStdout(), result), result.Err())
-}
-
-// checkWritable fails before anything is spent on a result that could not be saved.
-func checkWritable(path string) error {
-	if path == "" {
-		return nil
-	}
-	_, missing := os.Lstat(path)
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o644)
-	if err != nil {
-		return err
-	}
-	if err := file.Close(); err != nil || missing == nil {
-		return err
-	}
-	return os.Remove(path)
 }
 
 func (t *tuneCommand) search(cmd *cobra.Command, bar *progress.Bar) (*tune.Result, error) {

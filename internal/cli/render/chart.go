@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"image/color"
 	"math"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -16,6 +15,8 @@ import (
 	"gonum.org/v1/plot/vg/draw"
 	"gonum.org/v1/plot/vg/vgimg"
 	"gonum.org/v1/plot/vg/vgsvg"
+
+	"github.com/foresail-dev/foresail/internal/cli/atomicfile"
 )
 
 // Chart is series on one pair of axes. The Y axis takes in zero unless FitY or LogY is set.
@@ -127,7 +128,7 @@ func (c Chart) Save(path string) error {
 	if _, err := canvas.WriteTo(&content); err != nil {
 		return err
 	}
-	return os.WriteFile(path, content.Bytes(), 0o644)
+	return atomicfile.Write(path, content.Bytes())
 }
 
 // CheckChartPath says whether Save knows a file's format, so that a command can fail before its long work.

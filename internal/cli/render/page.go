@@ -7,8 +7,9 @@ import (
 	_ "embed"
 	"html/template"
 	"io"
-	"os"
 	"slices"
+
+	"github.com/foresail-dev/foresail/internal/cli/atomicfile"
 )
 
 // Page is a report.
@@ -39,6 +40,8 @@ type Figure struct {
 
 // Section shows whichever of its parts are set, in the order of its fields.
 type Section struct {
+	// ID is what a Row can link to.
+	ID         string
 	Title      string
 	Paragraphs []string
 	Table      *Table
@@ -46,6 +49,13 @@ type Section struct {
 	List       []string
 	// Code is shown as it is, in a fixed-width font.
 	Code string
+	Fold *Fold
+}
+
+// Fold is a list that stays hidden until its title is clicked.
+type Fold struct {
+	Title string
+	List  []string
 }
 
 // Table has its first column aligned left and the others right, except those listed in TextColumns.
@@ -59,6 +69,8 @@ type Table struct {
 type Row struct {
 	Cells     []string
 	Highlight bool
+	// Link is the ID of the Section that the first cell leads to.
+	Link string
 }
 
 //go:embed page.html
@@ -98,11 +110,11 @@ func (p Page) Write(out io.Writer) error {
 	return layout.Execute(out, p)
 }
 
-// Save writes the page to a file. If the page cannot be drawn, the file is left as it was.
+// Save writes the page to a file. If that fails, the file is left as it was.
 func (p Page) Save(path string) error {
 	var content bytes.Buffer
 	if err := p.Write(&content); err != nil {
 		return err
 	}
-	return os.WriteFile(path, content.Bytes(), 0o644)
+	return atomicfile.Write(path, content.Bytes())
 }

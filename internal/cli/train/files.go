@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/foresail-dev/foresail/api/v1alpha1"
+	"github.com/foresail-dev/foresail/internal/cli/atomicfile"
 	"github.com/foresail-dev/foresail/internal/cli/manifest"
 	"github.com/foresail-dev/foresail/internal/cli/render"
 	"github.com/foresail-dev/foresail/internal/scaling/state"
@@ -71,7 +72,7 @@ func (r *Result) Save(files Files, now time.Time) error {
 	if err != nil {
 		return err
 	}
-	if err := os.WriteFile(files.Checkpoint, manifest, 0o644); err != nil {
+	if err := atomicfile.Write(files.Checkpoint, manifest); err != nil {
 		return err
 	}
 	if err := r.chart().Save(files.Plot); err != nil {
