@@ -9,7 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/foresail-dev/foresail/internal/cli/adopt"
+	"github.com/foresail-dev/foresail/internal/cli/cluster"
 	"github.com/foresail-dev/foresail/internal/cli/manifest"
+	"github.com/foresail-dev/foresail/internal/cli/progress"
 )
 
 // maxGuard is a hundred times a pod's request, far past any real burst.
@@ -19,7 +21,7 @@ const maxGuard = 10000
 var relayName = regexp.MustCompile(`^([A-Za-z0-9_][^/%\s]{0,252})?$`)
 
 type adoptFlags struct {
-	hpaSource
+	hpaEdit
 	options               adopt.Options
 	apply, force, convert bool
 	timeout               time.Duration
@@ -28,14 +30,14 @@ type adoptFlags struct {
 func newAdoptCommand(shared *globals) *cobra.Command {
 	var flags adoptFlags
 	command := &cobra.Command{
-		Use:   "adopt (hpa/NAME | -f FILE)",
-		Short: "Hand an HPA to Foresail",
+		Use:   "adopt (hpa/NAME... | -f PATH | -l SELECTOR | --all | -A)",
+		Short: "Hand HPAs to Foresail",
 		Long: "Prints the HPA, changed to read Foresail's count with its CPU target raised to a guard, and its\n" +
 			"ScalingPolicy. Nothing changes without --apply or --in-place. `release` undoes it.",
 		Example: "  foresail adopt hpa/web --shadow --apply   # watch first, with no effect\n" +
 			"  foresail adopt hpa/web --apply\n" +
-			"  foresail adopt -f web.yaml --in-place     # for Git",
-		Args:              cobra.MaximumNArgs(2),
+			"  foresail adopt -f web.yaml --in-place     # for Git; a folder works too\n" +
+			"  foresail adopt -A -l tier=web --apply",
 		ValidArgsFunction: shared.completeHPAs,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := flags.check(cmd, args); err != nil {
@@ -45,7 +47,7 @@ func newAdoptCommand(shared *globals) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return shared.printChanges(cmd, result)
+			return flags.printChanges(cmd, shared, result)
 		},
 	}
 	flags.addFlags(command)
@@ -62,8 +64,6 @@ func newAdoptCommand(shared *globals) *cobra.Command {
 
 func (f *adoptFlags) check(cmd *cobra.Command, args []string) error {
 	switch guard := f.options.Guard; {
-	case len(args) == 0 && f.path == "":
-		return errors.New("name an HPA, as hpa/NAME or with -f FILE")
 	case cmd.Flags().Changed("guard") && (guard < 1 || guard > maxGuard):
 		return fmt.Errorf("--guard is %d; want a percentage from 1 to %d", guard, maxGuard)
 	case !relayName.MatchString(f.options.Relay):
@@ -75,31 +75,35 @@ func (f *adoptFlags) check(cmd *cobra.Command, args []string) error {
 	case f.convert && (f.path == "" || f.apply || f.options != adopt.Options{}):
 		return errors.New("--convert needs -f FILE, and goes only with --in-place")
 	}
-	return f.readArgs(args)
+	return f.checkSelection(args)
 }
 
 func (f *adoptFlags) run(cmd *cobra.Command, shared *globals) (*adopt.Result, error) {
 	if f.path != "" && !f.apply {
-		return f.edit(cmd, func(file *manifest.File) (*adopt.Result, error) {
+		return f.editFiles(cmd, func(file *manifest.File, selection cluster.Selection) (*adopt.Result, error) {
 			if f.convert {
-				return adopt.ConvertFile(file, f.name)
+				return adopt.ConvertFile(file, selection)
 			}
-			return adopt.File(file, f.name, f.options)
+			return adopt.File(file, selection, f.options)
 		})
 	}
 	kube, namespace, err := shared.connect()
 	if err != nil {
 		return nil, err
 	}
-	targets, err := f.targets(cmd, namespace)
-	if err != nil {
-		return nil, err
-	}
-	live := adopt.Cluster{Client: kube, Force: f.force, Timeout: f.timeout, Waiting: func(cause string) {
+	bar := progress.New(cmd.ErrOrStderr(), "adopting")
+	defer bar.Close()
+	live := adopt.Cluster{Client: kube, Force: f.force, Timeout: f.timeout, Progress: whenMany(bar), Waiting: func(cause string) {
+		bar.Close()
 		cmd.PrintErrln("waiting for a value:", cause)
 	}}
-	if !f.apply {
-		return live.Print(cmd.Context(), targets[0], f.options)
-	}
-	return live.Apply(cmd.Context(), targets, f.options)
+	return f.editCluster(cmd, namespace, live.Select, func(targets []adopt.Target) (*adopt.Result, error) {
+		switch {
+		case len(targets) == 0 && f.path == "":
+			return nil, f.noneIn(namespace)
+		case f.apply:
+			return live.Apply(cmd.Context(), targets, f.options)
+		}
+		return live.Print(cmd.Context(), targets, f.options)
+	})
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/foresail-dev/foresail/internal/cli/adopt"
 	"github.com/foresail-dev/foresail/internal/cli/backtest"
 	"github.com/foresail-dev/foresail/internal/cli/progress"
 	"github.com/foresail-dev/foresail/internal/cli/render"
@@ -18,15 +19,14 @@ import (
 func newBacktestCommand(shared *globals) *cobra.Command {
 	flags := &backtestFlags{}
 	command := &cobra.Command{
-		Use:   "backtest [hpa/NAME | -A]",
+		Use:   "backtest [hpa/NAME... | -f PATH | -l SELECTOR | --all | -A]",
 		Short: "Show what Foresail would have saved, with nothing installed",
 		Long: "Replays past load through a simulated service under the current HPA, the best CPU target in\n" +
 			"hindsight and Foresail. It changes nothing. With no input it uses a generated example.",
 		Example: `  foresail backtest
   foresail backtest hpa/web -n shop --prometheus http://localhost:9090 --report web.html
-  foresail backtest -A --prometheus http://localhost:9090 --selector cluster=prod
+  foresail backtest -A --prometheus http://localhost:9090 --report cluster.html
   foresail backtest --trace requests.csv -f web.yaml --objective 99.8%`,
-		Args:              cobra.MaximumNArgs(2),
 		ValidArgsFunction: shared.completeHPAs,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := flags.check(cmd, args); err != nil {
@@ -69,7 +69,7 @@ func (f *backtestFlags) run(cmd *cobra.Command, shared *globals) error {
 }
 
 func (f *backtestFlags) backtest(cmd *cobra.Command, shared *globals, fetching, replaying *progress.Bar) (backtested, error) {
-	if !f.all {
+	if !f.hpa.isFleet() {
 		f.history.Progress = fetching.Set
 	}
 	f.options.Progress = replaying.Set
@@ -77,14 +77,20 @@ func (f *backtestFlags) backtest(cmd *cobra.Command, shared *globals, fetching, 
 	if err != nil {
 		return nil, err
 	}
-	subjects, err := f.subjects(cmd, shared)
+	subjects, refused, err := f.subjects(cmd, shared)
 	switch {
 	case err != nil:
 		return nil, err
-	case len(subjects) == 0:
-		return nil, errors.New("the cluster has no HPAs")
-	case f.all:
-		return backtest.Rank(cmd.Context(), subjects, f.history, f.options)
+	case f.hpa.isFleet():
+		ranking, err := backtest.Rank(cmd.Context(), subjects, f.history, f.options)
+		if err != nil {
+			return nil, err
+		}
+		ranking.Details = f.hpa.details
+		for _, file := range refused {
+			ranking.SkipFile(file.File, file.Notes[0].Message)
+		}
+		return ranking, nil
 	case len(subjects) > 1:
 		return nil, fmt.Errorf("%s holds %d HPAs; name one, as in hpa/%s, or rank them with -A", f.hpa.path, len(subjects), subjects[0].HPA.Name)
 	}
@@ -111,29 +117,28 @@ func (f *backtestFlags) source(cmd *cobra.Command) (source backtest.Source, err 
 	return f.trace, err
 }
 
-func (f *backtestFlags) subjects(cmd *cobra.Command, shared *globals) ([]backtest.Subject, error) {
+// subjects also reports the files of a folder that cannot be used.
+func (f *backtestFlags) subjects(cmd *cobra.Command, shared *globals) ([]backtest.Subject, []adopt.Change, error) {
 	switch {
 	case f.hpa.path != "":
-		file, err := f.hpa.read(cmd)
-		if err != nil {
-			return nil, err
-		}
+		entries, refused, err := f.hpa.entries(cmd)
 		// Only a history needs a namespace, and there may be no kubeconfig.
 		var namespace string
 		if f.prometheus.Configured() {
 			namespace, _, _ = shared.kube.ToRawKubeConfigLoader().Namespace()
 			namespace = cmp.Or(*shared.kube.Namespace, namespace, "default")
 		}
-		return backtest.InFile(file, namespace, f.hpa.name)
-	case f.hpa.name == "" && !f.all:
-		return []backtest.Subject{{}}, nil
+		return backtest.InManifests(entries, namespace), refused, err
+	case f.hpa.isEmpty():
+		return []backtest.Subject{{}}, nil, nil
 	}
 	kube, namespace, err := shared.connect()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	if f.all {
-		namespace = ""
+	subjects, err := backtest.InCluster(cmd.Context(), kube, f.hpa.scope(namespace), f.hpa.selection)
+	if err == nil && len(subjects) == 0 {
+		err = f.hpa.noneIn(namespace)
 	}
-	return backtest.InCluster(cmd.Context(), kube, namespace, f.hpa.name)
+	return subjects, nil, err
 }

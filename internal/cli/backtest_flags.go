@@ -3,8 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -13,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/foresail-dev/foresail/internal/cli/atomicfile"
 	"github.com/foresail-dev/foresail/internal/cli/backtest"
 	"github.com/foresail-dev/foresail/internal/cli/trace"
 	"github.com/foresail-dev/foresail/internal/prometheus/prom"
@@ -24,7 +23,6 @@ const longestBacktest = 400 * 24 * time.Hour
 
 type backtestFlags struct {
 	hpa    hpaSource
-	all    bool
 	report string
 	since  model.Duration
 	until  time.Time
@@ -39,8 +37,7 @@ type backtestFlags struct {
 func (f *backtestFlags) addTo(command *cobra.Command) {
 	flags, options := command.Flags(), &f.options
 	flags.SortFlags = false
-	flags.StringVarP(&f.hpa.path, "filename", "f", "", "manifest `file` with the HPA, and perhaps its workload and policy; - for standard input")
-	addAllNamespaces(command, &f.all, "rank every HPA by its saving")
+	f.hpa.addFlags(command)
 	flags.StringVar(&f.report, "report", "", "also write a self-contained HTML page to this `file`")
 	flags.Var(&f.since, "since", "how much load to replay, such as 14d (default: 7d of Prometheus, or a whole trace)")
 	flags.Lookup("since").DefValue = ""
@@ -91,21 +88,21 @@ func (f *backtestFlags) check(cmd *cobra.Command, args []string) error {
 	switch {
 	case fromPrometheus && fromTrace:
 		return errors.New("give --prometheus or --trace, not both")
-	case f.all && (f.hpa.name != "" || f.history.Pods != "" || f.options.Objective.Requests != ""):
-		return errors.New("-A cannot go with a name, --pods or --requests, which are for one HPA")
-	case f.all && !fromPrometheus:
-		return errors.New("-A needs --prometheus URL, for each HPA's history")
-	case f.hpa.name != "" && f.hpa.path == "" && !fromPrometheus && !fromTrace:
-		return fmt.Errorf("say where the load of %s is: --prometheus URL, or --trace FILE", f.hpa.name)
-	case fromPrometheus && f.hpa.name == "" && f.hpa.path == "" && !f.all:
+	case f.hpa.isFleet() && (f.history.Pods != "" || f.options.Objective.Requests != ""):
+		return errors.New("--pods and --requests are for one HPA, and cannot go with -A or any other selection of several")
+	case f.hpa.isFleet() && !fromPrometheus:
+		return errors.New("-A needs --prometheus URL, for each HPA's history, as does any selection of several")
+	case len(f.hpa.selection.Names) > 0 && f.hpa.path == "" && !fromPrometheus && !fromTrace:
+		return fmt.Errorf("say where the load of %s is: --prometheus URL, or --trace FILE", f.hpa.selection.Names[0])
+	case fromPrometheus && f.hpa.isEmpty():
 		return errors.New("say whose history to read: hpa/NAME, -f FILE or -A")
 	case f.hpa.path == standardInput && f.trace.Path == standardInput:
 		return errors.New("only one of -f and --trace can read standard input")
 	case time.Duration(f.since) > longestBacktest:
 		return fmt.Errorf("--since is %s; the limit is 400d", f.since)
 	}
-	if folder, err := os.Stat(filepath.Dir(f.report)); err != nil || !folder.IsDir() {
-		return fmt.Errorf("--report: there is no folder %s", filepath.Dir(f.report))
+	if err := atomicfile.Check(f.report); err != nil {
+		return fmt.Errorf("--report: %w", err)
 	}
 	return unusedFlag(cmd.Flags(), fromPrometheus, fromTrace)
 }

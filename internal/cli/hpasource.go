@@ -3,9 +3,12 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/foresail-dev/foresail/internal/cli/adopt"
 	"github.com/foresail-dev/foresail/internal/cli/cluster"
@@ -14,33 +17,102 @@ import (
 
 const standardInput = "-"
 
-// hpaSource is the HPAs that adopt or release is to work on.
+// workloadKinds are refused as a first argument, where they would be taken for an HPA's name.
+var workloadKinds = []string{"deploy", "deployment", "deployments", "sts", "statefulset", "statefulsets"}
+
+// hpaSource is the HPAs that a command is to work on: a selection from the cluster, or from the manifests at path.
 type hpaSource struct {
-	// name may be empty when there is a file.
-	name    string
-	path    string
-	inPlace bool
+	selection cluster.Selection
+	// path is a file, a folder or standard input.
+	path string
+	// all takes every HPA of the namespace.
+	all, allNamespaces bool
+	// details lists every HPA in the output, however many there are.
+	details bool
 }
 
 func (s *hpaSource) addFlags(command *cobra.Command) {
-	command.Flags().StringVarP(&s.path, "filename", "f", "", "manifest file that holds the HPA, or - for standard input")
-	command.Flags().BoolVarP(&s.inPlace, "in-place", "i", false, "rewrite the file instead of printing it")
+	flags := command.Flags()
+	flags.StringVarP(&s.path, "filename", "f", "", "manifest `file` or folder that holds the HPAs, or - for standard input")
+	addAllNamespaces(command, &s.allNamespaces, "take the HPAs of every namespace")
+	flags.BoolVar(&s.all, "all", false, "take every HPA of the namespace")
+	// kubectl's long name, --selector, picks series in Prometheus here.
+	flags.FuncP("labels", "l", "take the HPAs that match this label `selector`, such as team=shop", func(text string) (err error) {
+		s.selection.Labels, err = labels.Parse(text)
+		if err == nil && s.selection.Labels.Empty() {
+			// An unset shell variable must not select a whole namespace.
+			return errors.New("it is empty; for every HPA, give --all or -A")
+		}
+		return err
+	})
+	flags.BoolVar(&s.details, "details", false, "list every HPA, where many would be summarized")
 }
 
-// readArgs takes hpa/NAME, hpa NAME or NAME.
+// readArgs takes hpa/NAME..., hpa NAME... or NAME....
 func (s *hpaSource) readArgs(args []string) error {
-	if s.inPlace && (s.path == "" || s.path == standardInput) {
-		return errors.New("--in-place needs -f FILE")
+	typed := strings.Join(args, " ")
+	if len(args) > 1 && !strings.Contains(args[0], "/") {
+		if kind, _ := cluster.SplitName(args[0] + "/"); cluster.IsHPAKind(kind) {
+			args = args[1:]
+		} else if slices.Contains(workloadKinds, kind) {
+			return notAnHPA(typed)
+		}
 	}
-	if len(args) == 0 {
-		return nil
+	for _, argument := range args {
+		kind, name := cluster.SplitName(argument)
+		if name == "" || name == "." || strings.Contains(name, "/") || (name != argument && !cluster.IsHPAKind(kind)) {
+			return notAnHPA(argument)
+		}
+		if !slices.Contains(s.selection.Names, name) {
+			s.selection.Names = append(s.selection.Names, name)
+		}
 	}
-	kind, name := cluster.SplitName(strings.Join(args, "/"))
-	if name == "" || strings.Contains(name, "/") || (kind != "" && !cluster.IsHPAKind(kind)) {
-		return fmt.Errorf("%q is not one HPA; write hpa/NAME, or -f FILE for a file", strings.Join(args, " "))
+	if len(args) > 0 && s.searches() {
+		return errors.New("name an HPA or several, or else select them with -A, --all or -l; not both")
 	}
-	s.name = name
 	return nil
+}
+
+func notAnHPA(typed string) error {
+	return fmt.Errorf("%q is not one HPA; write hpa/NAME, or -f PATH for a file or a folder", typed)
+}
+
+// searches is true if the HPAs are to be found, not named.
+func (s *hpaSource) searches() bool { return s.all || s.allNamespaces || s.selection.Labels != nil }
+
+// isEmpty is true if nothing says which HPAs to take.
+func (s *hpaSource) isEmpty() bool {
+	return len(s.selection.Names) == 0 && s.path == "" && !s.searches()
+}
+
+// isFleet is true if the user asked for more than one HPA.
+func (s *hpaSource) isFleet() bool {
+	return s.searches() || len(s.selection.Names) > 1 || (s.isFolder() && len(s.selection.Names) == 0)
+}
+
+func (s *hpaSource) isFolder() bool {
+	info, err := os.Stat(s.path)
+	return s.path != standardInput && err == nil && info.IsDir()
+}
+
+// scope is the namespace to search; empty for all.
+func (s *hpaSource) scope(namespace string) string {
+	if s.allNamespaces {
+		return ""
+	}
+	return namespace
+}
+
+// noneIn is the error for a search of the cluster that found nothing.
+func (s *hpaSource) noneIn(namespace string) error {
+	place := "the cluster"
+	if !s.allNamespaces {
+		place = "namespace " + namespace
+	}
+	if s.selection.Labels != nil {
+		return fmt.Errorf("%s has no HPAs with the labels %s", place, s.selection.Labels)
+	}
+	return fmt.Errorf("%s has no HPAs", place)
 }
 
 func (s *hpaSource) read(cmd *cobra.Command) (*manifest.File, error) {
@@ -50,53 +122,20 @@ func (s *hpaSource) read(cmd *cobra.Command) (*manifest.File, error) {
 	return manifest.ReadFile(s.path)
 }
 
-// edit changes the file, and saves it if that was asked for.
-func (s *hpaSource) edit(cmd *cobra.Command, change func(*manifest.File) (*adopt.Result, error)) (*adopt.Result, error) {
-	var result *adopt.Result
-	file, err := s.read(cmd)
-	if err == nil {
-		result, err = change(file)
-	}
-	if errors.Is(err, manifest.ErrTemplate) {
-		return nil, fmt.Errorf("%w. An edit would be a guess, so for a chart use the snippet in docs/gitops.md", err)
-	}
-	if err != nil || !s.inPlace || result.Manifest == "" {
-		return result, err
-	}
-	result.Manifest = ""
-	if result.Count(adopt.Unchanged) == len(result.HPAs) {
-		return result, nil
-	}
-	return result, file.Overwrite(s.path)
-}
-
-// targets are the cluster's HPAs that the name or the file stands for.
-func (s *hpaSource) targets(cmd *cobra.Command, namespace string) ([]adopt.Target, error) {
-	if s.path == "" {
-		return []adopt.Target{adopt.TargetNamed(namespace, s.name)}, nil
+// entries reads the selected HPAs at path, and reports the files of a folder that cannot be used.
+func (s *hpaSource) entries(cmd *cobra.Command) ([]manifest.Entry, []adopt.Change, error) {
+	if s.isFolder() {
+		folder, err := manifest.ReadFolder(s.path)
+		if err != nil {
+			return nil, nil, err
+		}
+		entries, err := adopt.FolderEntries(folder, s.selection)
+		return entries, adopt.Refused(folder), err
 	}
 	file, err := s.read(cmd)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return adopt.TargetsIn(file, s.name, namespace)
-}
-
-// printChanges keeps standard output fit for a pipe, and turns the outcomes into an exit code.
-func (g *globals) printChanges(cmd *cobra.Command, result *adopt.Result) error {
-	if err := g.print(cmd.OutOrStdout(), result); err != nil {
-		return err
-	}
-	if g.output == outputText {
-		if err := result.WriteNotes(cmd.ErrOrStderr()); err != nil {
-			return err
-		}
-	}
-	if failed := result.Count(adopt.Failed); failed > 0 {
-		return fmt.Errorf("%d of %d HPAs failed", failed, len(result.HPAs))
-	}
-	if left := result.Count(adopt.LeftToOwner); left > 0 {
-		return exitWith(exitOwned, "%d of %d HPAs must be changed through their owner", left, len(result.HPAs))
-	}
-	return nil
+	entries, err := adopt.Entries(file, s.selection)
+	return entries, nil, err
 }

@@ -6,26 +6,24 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/foresail-dev/foresail/internal/cli/adopt"
-	"github.com/foresail-dev/foresail/internal/cli/manifest"
 	"github.com/foresail-dev/foresail/internal/cli/progress"
 )
 
 type releaseFlags struct {
-	hpaSource
-	all, apply, dryRun, force bool
+	hpaEdit
+	apply, dryRun, force bool
 }
 
 func newReleaseCommand(shared *globals) *cobra.Command {
 	var flags releaseFlags
 	command := &cobra.Command{
-		Use:   "release (hpa/NAME | -f FILE | -A)",
+		Use:   "release (hpa/NAME... | -f PATH | -l SELECTOR | --all | -A)",
 		Short: "Restore an HPA to what it was before adoption",
 		Long: "Changes the cluster at once, even with the adapter down; with -f it prints the restored file.\n" +
 			"Later edits to other fields are kept. The policy stays, in Shadow.",
 		Example: "  foresail release hpa/web\n" +
 			"  foresail release -f web.yaml --in-place\n" +
 			"  foresail release -A   # the first step of uninstalling",
-		Args:              cobra.MaximumNArgs(2),
 		ValidArgsFunction: shared.completeHPAs,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := flags.check(args); err != nil {
@@ -35,11 +33,12 @@ func newReleaseCommand(shared *globals) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return shared.printChanges(cmd, result)
+			// A dry run's diffs are its whole point.
+			flags.details = flags.details || flags.dryRun
+			return flags.printChanges(cmd, shared, result)
 		},
 	}
 	flags.addFlags(command)
-	addAllNamespaces(command, &flags.all, "release every adopted HPA, in all namespaces")
 	command.Flags().BoolVar(&flags.apply, "apply", false, "with -f, release the file's HPAs in the cluster")
 	command.Flags().BoolVar(&flags.dryRun, "dry-run", false, "print the change to the cluster, and do not make it")
 	command.Flags().BoolVar(&flags.force, "force", false, "change an HPA even though its owner, such as Argo CD, will undo that")
@@ -47,18 +46,15 @@ func newReleaseCommand(shared *globals) *cobra.Command {
 }
 
 func (f *releaseFlags) check(args []string) error {
-	switch named := len(args) > 0 || f.path != ""; {
-	case named == f.all:
-		return errors.New("name an HPA, as hpa/NAME or with -f FILE, or else all of them with -A")
-	case f.inPlace && (f.apply || f.dryRun):
+	if f.inPlace && (f.apply || f.dryRun) {
 		return errors.New("--in-place changes the file, and goes with neither --apply nor --dry-run")
 	}
-	return f.readArgs(args)
+	return f.checkSelection(args)
 }
 
 func (f *releaseFlags) run(cmd *cobra.Command, shared *globals) (*adopt.Result, error) {
 	if f.path != "" && !f.apply {
-		return f.edit(cmd, func(file *manifest.File) (*adopt.Result, error) { return adopt.ReleaseFile(file, f.name) })
+		return f.editFiles(cmd, adopt.ReleaseFile)
 	}
 	kube, namespace, err := shared.connect()
 	if err != nil {
@@ -67,14 +63,7 @@ func (f *releaseFlags) run(cmd *cobra.Command, shared *globals) (*adopt.Result, 
 	bar := progress.New(cmd.ErrOrStderr(), "releasing")
 	defer bar.Close()
 	live := adopt.Cluster{Client: kube, Force: f.force, Progress: whenMany(bar)}
-	var targets []adopt.Target
-	if f.all {
-		targets, err = live.Adopted(cmd.Context(), "")
-	} else {
-		targets, err = f.targets(cmd, namespace)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return live.Release(cmd.Context(), targets, f.dryRun)
+	return f.editCluster(cmd, namespace, live.Adopted, func(targets []adopt.Target) (*adopt.Result, error) {
+		return live.Release(cmd.Context(), targets, f.dryRun)
+	})
 }

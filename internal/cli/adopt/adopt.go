@@ -64,6 +64,10 @@ func (a *adoption) edit() error {
 		a.leaveTo(owner, "%s owns it, and its controller would undo any edit; add the metric through that object. --shadow works as it is", owner)
 		return nil
 	}
+	if owner != nil && usesScalingModifiers(&a.entry.HPA.Spec) && !a.options.Shadow {
+		a.refuseScalingModifiers(owner)
+		return nil
+	}
 	if saved != nil {
 		if err := a.finishRollback(saved); err != nil {
 			return err

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/foresail-dev/foresail/internal/cli/adopt"
+	"github.com/foresail-dev/foresail/internal/cli/cluster"
 	"github.com/foresail-dev/foresail/internal/cli/manifest"
 	"github.com/foresail-dev/foresail/internal/scaling/settings"
 )
@@ -22,6 +23,9 @@ func must[T any](value T, err error) T {
 	return value
 }
 
+// all selects every HPA.
+var all cluster.Selection
+
 func fixture(name string) string { return string(must(os.ReadFile("testdata/" + name))) }
 
 func parse(text string) *manifest.File {
@@ -29,10 +33,10 @@ func parse(text string) *manifest.File {
 }
 
 func adopted(text string, options adopt.Options) *adopt.Result {
-	return must(adopt.File(parse(text), "", options))
+	return must(adopt.File(parse(text), all, options))
 }
 
-func released(text string) *adopt.Result { return must(adopt.ReleaseFile(parse(text), "")) }
+func released(text string) *adopt.Result { return must(adopt.ReleaseFile(parse(text), all)) }
 
 func pairOf(text string) manifest.Pair { return must(parse(text).Entries())[0].Pair }
 
@@ -58,6 +62,20 @@ const (
 func onCPU(percent int) string {
 	return head + fmt.Sprintf("  metrics:\n  - {type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: %d}}}\n", percent)
 }
+
+func external(name string) string {
+	return "  - {type: External, external: {metric: {name: " + name + "}, target: {type: AverageValue, averageValue: 5}}}\n"
+}
+
+const openShiftTemplate = `apiVersion: v1
+kind: Template
+objects:
+- kind: HorizontalPodAutoscaler
+  apiVersion: autoscaling/v1
+  metadata: {name: "${NAME}"}
+  spec:
+    maxReplicas: ${{LIMIT}}
+`
 
 func workload(pod string) string {
 	return "---\napiVersion: apps/v1\nkind: Deployment\nmetadata: {name: web}\nspec: {template: {spec: {" + pod + "}}}\n"
@@ -164,6 +182,8 @@ func TestGuardAndNotes(t *testing.T) {
 		"asked for":            {text: onCPU(60) + tight, asked: 80, guard: "80%"},
 		"asked too high":       {text: onCPU(60) + tight, asked: 94, guard: "94%", notes: []string{"GuardCannotFire"}},
 		"no request":           {text: onCPU(60) + alone("null", "null"), guard: "88%", notes: []string{"GuardCannotFire"}},
+		"sidecar requests 0":   {text: onCPU(75) + workload("containers: ["+container("app", "2", "2")+","+container("agent", `"0"`, "null")+"]"), guard: "88%"},
+		"minReplicas 0":        {text: onCPU(60) + external("backlog") + "  minReplicas: 0\n" + roomy, guard: "88%", notes: []string{"OtherMetric", "ScaleDownWindow", "StaysActive"}},
 		"no CPU metric":        {text: shapes()["memory alone"], notes: []string{"NoCPUMetric", "ScaleDownWindow"}},
 		"own window":           {text: onCPU(60) + "  behavior: {scaleDown: {stabilizationWindowSeconds: 600}}\n" + roomy, guard: "88%", notes: []string{"ScaleDownWindow"}},
 		"slow scale-down":      {text: shapes()["own policies"] + roomy, guard: "88%", notes: []string{"ScaleDownLimited"}},
@@ -186,10 +206,10 @@ func TestTheWindowIsZeroedOnlyForCPUAloneWithNoChosenWindow(t *testing.T) {
 
 func TestAnEditLeavesWhatSharesAnAnchorAlone(t *testing.T) {
 	list := "kind: List\nitems:\n- apiVersion: autoscaling/v2\n  kind: HorizontalPodAutoscaler\n  metadata: {name: web}\n" +
-		"  spec: &spec\n    metrics: [{type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: &sixty 60}}}]\n    maxReplicas: *sixty\n" +
+		"  spec: &spec\n    scaleTargetRef: {kind: Deployment, name: web}\n    metrics: [{type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: &sixty 60}}}]\n    maxReplicas: *sixty\n" +
 		"- {apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: api}, spec: *spec}\n"
 	before := must(parse(list).Entries())
-	after := must(parse(must(adopt.File(parse(list), "web", adopt.Options{})).Manifest).Entries())
+	after := must(parse(must(adopt.File(parse(list), cluster.Selection{Names: []string{"web"}}, adopt.Options{})).Manifest).Entries())
 	assertSame(t, before[1].Pair, after[1].Pair)
 	assertSame(t, 60, after[0].HPA.Spec.MaxReplicas)
 	assertSame(t, 2, len(after[0].HPA.Spec.Metrics))
@@ -280,6 +300,15 @@ func TestOwnedHPAsAreExplainedAndNotEdited(t *testing.T) {
 	assertSame(t, adopt.LeftToOwner, released(triggered).HPAs[0].Outcome)
 }
 
+func TestScalingModifiersGetARefusalAndNoTrigger(t *testing.T) {
+	composite := withMetadata(onCPU(60), "  labels: {scaledobject.keda.sh/name: front}\n") + external("composite-metric")
+	result := adopted(composite, adopt.Options{})
+	if change := result.HPAs[0]; change.Outcome != adopt.LeftToOwner || change.Commit+result.Manifest != "" || !strings.Contains(change.Notes[0].Message, "scalingModifiers") {
+		t.Errorf("got %+v", result)
+	}
+	assertSame(t, adopt.Shadowed, adopted(composite, adopt.Options{Shadow: true}).HPAs[0].Outcome)
+}
+
 func TestAdoptRefuses(t *testing.T) {
 	policy := "---\napiVersion: foresail.dev/v1alpha1\nkind: ScalingPolicy\nmetadata: {name: web}\n"
 	for want, test := range map[string]struct {
@@ -292,10 +321,13 @@ func TestAdoptRefuses(t *testing.T) {
 		`spec.algorithm is "magic"`:                 {text: onCPU(60) + policy + "spec: {algorithm: magic}"},
 		"unrendered Helm template":                  {text: strings.Replace(onCPU(60), "40", "{{ .Values.max }}", 1)},
 		"hpa/keda-hpa-web":                          {text: "kind: ScaledObject\nmetadata: {name: web}"},
+		"this is a patch":                           {text: strings.Replace(onCPU(60), "  scaleTargetRef: {kind: Deployment, name: web}\n", "", 1)},
+		"render the template first":                 {text: openShiftTemplate},
+		`inside another object, Policy "fleet"`:     {text: "kind: Policy\nmetadata: {name: fleet}\nspec: {objects: [{kind: HorizontalPodAutoscaler, spec: {maxReplicas: 3}}]}"},
 		"has version 2":                             {text: strings.Replace(fixture("web-adopted.yaml"), `"version":1`, `"version":2`, 1)},
 		"is damaged":                                {text: strings.Replace(fixture("web-adopted.yaml"), `"metrics":[`, `"metrics":[7,`, 1)},
 	} {
-		if _, err := adopt.File(parse(test.text), "", adopt.Options{Guard: test.guard}); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := adopt.File(parse(test.text), all, adopt.Options{Guard: test.guard}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got error %v, want %q", err, want)
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/util/retry"
@@ -16,47 +15,17 @@ import (
 	"github.com/foresail-dev/foresail/internal/cli/manifest"
 )
 
-// Target is an HPA in a cluster.
-type Target struct {
-	client.ObjectKey
-	// Policy, if set, is used in place of the cluster's.
-	Policy *v1alpha1.ScalingPolicy
-}
-
-// TargetNamed is one HPA, with whatever policy the cluster has for it.
-func TargetNamed(namespace, name string) Target {
-	return Target{ObjectKey: client.ObjectKey{Namespace: namespace, Name: name}}
-}
-
-// TargetsIn lists the HPAs that a file names, with the policies that it gives them. namespace is for those that state none.
-func TargetsIn(file *manifest.File, name, namespace string) ([]Target, error) {
-	entries, err := entriesOf(file, name)
-	targets := make([]Target, len(entries))
-	for i, entry := range entries {
-		targets[i] = Target{ObjectKey: client.ObjectKeyFromObject(entry.HPA), Policy: entry.Policy}
-		if targets[i].Namespace == "" {
-			targets[i].Namespace = namespace
-		}
-		if entry.Policy != nil {
-			entry.Policy.Namespace = targets[i].Namespace
-		}
-	}
-	return targets, err
-}
-
 // plan is an adoption that has been made in a manifest and not yet in the cluster.
 type plan struct {
 	adoption
 	live *liveHPA
 	// stored is the namespace's policies.
 	stored []v1alpha1.ScalingPolicy
+	// atZero is true if the workload is scaled to zero.
+	atZero bool
 }
 
-func (c *Cluster) plan(ctx context.Context, target Target, options Options) (*plan, error) {
-	stored, err := c.Client.Policies(ctx, target.Namespace)
-	if err != nil && !cluster.IsNotInstalled(err) {
-		return nil, err
-	}
+func (c *Cluster) plan(ctx context.Context, target Target, stored []v1alpha1.ScalingPolicy, options Options) (*plan, error) {
 	candidates := stored
 	if target.Policy != nil {
 		candidates = []v1alpha1.ScalingPolicy{*target.Policy}
@@ -65,8 +34,9 @@ func (c *Cluster) plan(ctx context.Context, target Target, options Options) (*pl
 	if err != nil {
 		return nil, err
 	}
-	planned := &plan{live: live, stored: stored}
-	planned.adoption = adoption{options: options, entry: live.entry, pod: c.Client.WorkloadOf(ctx, live.entry.HPA).Pod()}
+	workload := c.Client.WorkloadOf(ctx, live.entry.HPA)
+	planned := &plan{live: live, stored: stored, atZero: workload.AtZero}
+	planned.adoption = adoption{options: options, entry: live.entry, pod: workload.Pod()}
 	planned.nameTaken = func(name string) bool { return planned.storedPolicy(name) != nil }
 	return planned, planned.run()
 }
@@ -78,19 +48,32 @@ func (p *plan) storedPolicy(name string) *v1alpha1.ScalingPolicy {
 	return nil
 }
 
-// Print adopts an HPA on paper: the result holds the manifests, and the cluster is only read.
-func (c *Cluster) Print(ctx context.Context, target Target, options Options) (*Result, error) {
-	planned, err := c.plan(ctx, target, options)
-	if err != nil {
-		return nil, err
+// Print adopts HPAs on paper: the result holds the manifests, and the cluster is only read.
+func (c *Cluster) Print(ctx context.Context, targets []Target, options Options) (*Result, error) {
+	run, manifests := c.newBatch(ctx, targets), make([]string, len(targets))
+	result, err := run.each(ctx, func(i int, target Target) (Change, error) {
+		stored, err := run.policies[target.Namespace]()
+		if err != nil {
+			return Change{}, err
+		}
+		planned, err := c.plan(ctx, target, stored, options)
+		if err != nil {
+			return Change{}, err
+		}
+		planned.noteDeployer()
+		switch {
+		case planned.Outcome == LeftToOwner:
+		case options.Shadow:
+			manifests[i], err = textOf(planned.policy)
+		default:
+			manifests[i], err = planned.live.file.Text()
+		}
+		return planned.Change, err
+	})
+	if err == nil {
+		result.Manifest = joinManifests(manifests)
 	}
-	planned.noteDeployer()
-	result := &Result{HPAs: []Change{planned.Change}}
-	if options.Shadow {
-		result.Manifest, err = textOf(planned.policy)
-		return result, err
-	}
-	return result, result.setManifest(planned.live.file)
+	return result, err
 }
 
 func (p *plan) noteDeployer() {
@@ -102,14 +85,23 @@ func (p *plan) noteDeployer() {
 
 // Apply adopts HPAs in the cluster. One that fails is reported in the result, and does not stop the rest.
 func (c *Cluster) Apply(ctx context.Context, targets []Target, options Options) (*Result, error) {
-	return c.eachTarget(ctx, targets, func(target Target) (Change, error) {
-		var change Change
+	run := c.newBatch(ctx, targets)
+	return run.each(ctx, func(_ int, target Target) (change Change, err error) {
+		stored, err := run.policies[target.Namespace]()
+		if err != nil {
+			return change, err
+		}
 		var applied bool
 		// Each try reads the HPA afresh, so an edit made during the wait for a value is kept.
-		err := retry.RetryOnConflict(conflictRetries, func() error {
-			planned, err := c.plan(ctx, target, options)
+		err = retry.RetryOnConflict(conflictRetries, func() error {
+			if change.Policy != "" {
+				if stored, err = c.reread(ctx, target.Namespace, change.Policy); err != nil {
+					return err
+				}
+			}
+			planned, err := c.plan(ctx, target, stored, options)
 			if err == nil {
-				err = c.applyPlan(ctx, planned)
+				err = c.applyPlan(ctx, run, target, planned)
 				change, applied = planned.Change, applied || planned.Applied
 			}
 			return err
@@ -119,7 +111,17 @@ func (c *Cluster) Apply(ctx context.Context, targets []Target, options Options) 
 	})
 }
 
-func (c *Cluster) applyPlan(ctx context.Context, planned *plan) error {
+// reread gives the policy that an earlier try wrote. To list the namespace again for each HPA would take quadratic time.
+func (c *Cluster) reread(ctx context.Context, namespace, name string) ([]v1alpha1.ScalingPolicy, error) {
+	var policy v1alpha1.ScalingPolicy
+	if err := c.Client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, &policy); err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	policy.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(manifest.KindPolicy))
+	return []v1alpha1.ScalingPolicy{policy}, nil
+}
+
+func (c *Cluster) applyPlan(ctx context.Context, run *batch, target Target, planned *plan) error {
 	if planned.Outcome == LeftToOwner {
 		return nil
 	}
@@ -134,7 +136,7 @@ func (c *Cluster) applyPlan(ctx context.Context, planned *plan) error {
 		return err
 	}
 	if editsHPA && policy.Spec.Relay == nil {
-		if err := c.checkProvider(ctx); err != nil {
+		if err := run.checkProvider(); err != nil {
 			return planned.fail(err)
 		}
 	}
@@ -149,7 +151,12 @@ func (c *Cluster) applyPlan(ctx context.Context, planned *plan) error {
 		planned.noteDeployer()
 		return nil
 	}
-	if err := c.awaitValue(ctx, policy); err != nil {
+	if planned.atZero {
+		err = errAtZero
+	} else {
+		err = c.awaitValue(ctx, run, policy, target.Optional)
+	}
+	if err != nil {
 		return planned.fail(fmt.Errorf("the HPA is unchanged, because policy %q is not serving a value: %w", policy.Name, err))
 	}
 	if err := c.write(ctx, planned.live); err != nil {
@@ -192,27 +199,4 @@ func (c *Cluster) writePolicy(ctx context.Context, policy, stored *v1alpha1.Scal
 		err = cluster.ErrNotInstalled
 	}
 	return err == nil, err
-}
-
-// eachTarget returns a lone target's error as it is. Among several, it records the error and goes on.
-func (c *Cluster) eachTarget(ctx context.Context, targets []Target, work func(Target) (Change, error)) (*Result, error) {
-	result := &Result{HPAs: []Change{}}
-	for _, target := range targets {
-		change, err := Change{}, ctx.Err()
-		if err == nil {
-			change, err = work(target)
-		}
-		if err != nil && len(targets) == 1 {
-			return nil, err
-		}
-		if err != nil {
-			change = Change{Namespace: target.Namespace, Name: target.Name, Outcome: Failed, Applied: change.Applied}
-			change.note("Error", "%s", strings.TrimPrefix(err.Error(), change.subject()+": "))
-		}
-		result.HPAs = append(result.HPAs, change)
-		if c.Progress != nil {
-			c.Progress(len(result.HPAs), len(targets))
-		}
-	}
-	return result, nil
 }

@@ -4,35 +4,41 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/foresail-dev/foresail/api/v1alpha1"
 )
 
-const pollEvery = 500 * time.Millisecond
+var errAtZero = skip{v1alpha1.ReasonScaledToZero, errors.New("its workload is scaled to zero; adopt it again when it has pods")}
 
-// awaitValue returns once an HPA could read the policy's value.
-func (c *Cluster) awaitValue(ctx context.Context, policy *v1alpha1.ScalingPolicy) error {
-	deadline, reported := time.After(c.Timeout), ""
+// lastingReasons for having no value do not pass until someone changes the workload.
+var lastingReasons = []string{v1alpha1.ReasonScaledToZero, v1alpha1.ReasonTargetNotFound, v1alpha1.ReasonNoCPURequest, v1alpha1.ReasonContainerNotFound}
+
+// awaitValue returns once an HPA could read the policy's value. For an optional HPA it also gives up on a lasting reason.
+// One that the user named is waited for, since they may have just changed its workload.
+func (c *Cluster) awaitValue(ctx context.Context, run *batch, policy *v1alpha1.ScalingPolicy, optional bool) error {
+	deadline := time.Now().Add(c.Timeout)
 	for {
 		cause := c.checkValue(ctx, policy)
 		if cause == nil {
 			return nil
 		}
-		if c.Waiting != nil && cause.Error() != reported {
-			reported = cause.Error()
-			c.Waiting(reported)
+		if optional {
+			if ready, err := c.readiness(ctx, policy); err == nil && slices.Contains(lastingReasons, ready.Reason) {
+				return skip{ready.Reason, errors.New(ready.Message)}
+			}
 		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-deadline:
+		if !time.Now().Before(deadline) {
 			return fmt.Errorf("after %s: %w", c.Timeout, cause)
-		case <-time.After(pollEvery):
+		}
+		if err := run.wait(ctx, cause.Error()); err != nil {
+			return err
 		}
 	}
 }
@@ -53,16 +59,22 @@ func (c *Cluster) checkValue(ctx context.Context, policy *v1alpha1.ScalingPolicy
 	if err := c.Client.CheckProvider(ctx); err != nil {
 		return err
 	}
-	var current v1alpha1.ScalingPolicy
-	if err := c.Client.Get(ctx, client.ObjectKeyFromObject(policy), &current); err != nil {
-		return err
-	}
-	ready := meta.FindStatusCondition(current.Status.Conditions, v1alpha1.ConditionReady)
-	switch {
-	case ready == nil || current.Status.ObservedGeneration != current.Generation:
-		return errors.New("the adapter has not seen the policy yet")
-	case !meta.IsStatusConditionTrue(current.Status.Conditions, v1alpha1.ConditionReady):
+	ready, err := c.readiness(ctx, policy)
+	if err == nil && ready.Status != metav1.ConditionTrue {
 		return errors.New(ready.Message)
 	}
-	return nil
+	return err
+}
+
+// readiness is the Ready condition for the policy's present spec.
+func (c *Cluster) readiness(ctx context.Context, policy *v1alpha1.ScalingPolicy) (*metav1.Condition, error) {
+	var current v1alpha1.ScalingPolicy
+	if err := c.Client.Get(ctx, client.ObjectKeyFromObject(policy), &current); err != nil {
+		return nil, err
+	}
+	ready := meta.FindStatusCondition(current.Status.Conditions, v1alpha1.ConditionReady)
+	if ready == nil || current.Status.ObservedGeneration != current.Generation {
+		return nil, errors.New("the adapter has not seen the policy yet")
+	}
+	return ready, nil
 }

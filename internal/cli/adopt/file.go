@@ -7,27 +7,37 @@ import (
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/foresail-dev/foresail/internal/cli/cluster"
 	"github.com/foresail-dev/foresail/internal/cli/manifest"
 )
 
-// File adopts the HPA of that name in a file, or every HPA if name is empty. It edits file.
-func File(file *manifest.File, name string, options Options) (*Result, error) {
-	entries, err := entriesOf(file, name)
+// File adopts the selected HPAs of a file. It edits file.
+func File(file *manifest.File, selection cluster.Selection, options Options) (*Result, error) {
+	if err := file.RefusePatch(); err != nil {
+		return nil, err
+	}
+	entries, err := Entries(file, selection)
 	if err != nil {
 		return nil, err
 	}
 	result := &Result{}
 	var policies []*manifest.Object
 	for _, entry := range entries {
+		if patch := entry.HPAObject.MetricsPatch; patch != "" {
+			return nil, skip{"MetricsPatched", fmt.Errorf("%s: %s replaces the metrics of hpa/%s, and would drop Foresail's; see Kustomize in docs/gitops.md", file.Name, patch, entry.HPA.Name)}
+		}
 		work := adoption{options: options, entry: entry, pod: TemplateIn(file, entry.HPA), nameTaken: func(name string) bool {
-			return slices.ContainsFunc(file.Objects, func(other *manifest.Object) bool {
+			return objectIn(file, func(other *manifest.Object) bool {
 				return other.Name == name && other.Kind == manifest.KindPolicy && other.Namespace == entry.HPA.Namespace
 			})
 		}}
 		if err := work.run(); err != nil {
 			return nil, fmt.Errorf("%s: %w", file.Name, err)
 		}
-		result.HPAs = append(result.HPAs, work.Change)
+		if work.Outcome == Adopted && file.IsKustomized() {
+			work.note("Kustomized", "an overlay that sets spec.metrics would drop the new metric; if one does, see Kustomize in docs/gitops.md")
+		}
+		result.add(work.Change, entry)
 		policies = append(policies, work.policy)
 	}
 	if options.Shadow {
@@ -37,9 +47,9 @@ func File(file *manifest.File, name string, options Options) (*Result, error) {
 	return result, result.setManifest(file)
 }
 
-// ReleaseFile restores the HPA of that name in a file, or every HPA if name is empty. It edits file.
-func ReleaseFile(file *manifest.File, name string) (*Result, error) {
-	return editEach(file, name, func(change *Change, entry manifest.Entry) error {
+// ReleaseFile restores the selected HPAs of a file. It edits file.
+func ReleaseFile(file *manifest.File, selection cluster.Selection) (*Result, error) {
+	return editEach(file, selection, func(change *Change, entry manifest.Entry) error {
 		saved, err := change.release(entry, false)
 		if saved == nil {
 			return err
@@ -49,8 +59,8 @@ func ReleaseFile(file *manifest.File, name string) (*Result, error) {
 }
 
 // ConvertFile rewrites HPAs as autoscaling/v2, and changes nothing about how they scale. It edits file.
-func ConvertFile(file *manifest.File, name string) (*Result, error) {
-	return editEach(file, name, func(change *Change, entry manifest.Entry) error {
+func ConvertFile(file *manifest.File, selection cluster.Selection) (*Result, error) {
+	return editEach(file, selection, func(change *Change, entry manifest.Entry) error {
 		change.Namespace, change.Name, change.Outcome = entry.HPA.Namespace, entry.HPA.Name, Unchanged
 		if entry.HPAObject.APIVersion != manifest.V2 {
 			tidy(entry.HPAObject.Edit())
@@ -61,18 +71,33 @@ func ConvertFile(file *manifest.File, name string) (*Result, error) {
 	})
 }
 
-func editEach(file *manifest.File, name string, edit func(*Change, manifest.Entry) error) (*Result, error) {
-	entries, err := entriesOf(file, name)
+func editEach(file *manifest.File, selection cluster.Selection, edit func(*Change, manifest.Entry) error) (*Result, error) {
+	entries, err := Entries(file, selection)
 	if err != nil {
 		return nil, err
 	}
-	result := &Result{HPAs: make([]Change, len(entries))}
-	for i, entry := range entries {
-		if err := edit(&result.HPAs[i], entry); err != nil {
+	result := &Result{}
+	for _, entry := range entries {
+		var change Change
+		if err := edit(&change, entry); err != nil {
 			return nil, fmt.Errorf("%s: %w", file.Name, err)
 		}
+		result.add(change, entry)
 	}
 	return result, result.setManifest(file)
+}
+
+// add records a change, and the files that it leaves to be saved.
+func (r *Result) add(change Change, entry manifest.Entry) {
+	r.HPAs = append(r.HPAs, change)
+	if change.Outcome == Unchanged || change.Outcome == LeftToOwner {
+		return
+	}
+	for _, object := range []*manifest.Object{entry.HPAObject, entry.PolicyObject} {
+		if object != nil && !slices.Contains(r.Edited, object.File()) {
+			r.Edited = append(r.Edited, object.File())
+		}
+	}
 }
 
 func (r *Result) setManifest(file *manifest.File) (err error) {
@@ -82,19 +107,33 @@ func (r *Result) setManifest(file *manifest.File) (err error) {
 	return err
 }
 
-func entriesOf(file *manifest.File, name string) ([]manifest.Entry, error) {
+// Entries reads the selected HPAs of a file. It is an error if there are none, or if a name is not among them.
+func Entries(file *manifest.File, selection cluster.Selection) ([]manifest.Entry, error) {
 	entries, err := file.Entries()
 	if scaled := file.OfKind(kedaKind); len(scaled) > 0 && len(file.OfKind(manifest.KindHPA)) == 0 {
 		return nil, fmt.Errorf("%w; KEDA makes one from its ScaledObject, and `foresail adopt hpa/keda-hpa-%s` prints the trigger to add", err, scaled[0].Name)
 	}
-	if err != nil || name == "" {
-		return entries, err
+	if err != nil {
+		return nil, err
 	}
-	entries = slices.DeleteFunc(entries, func(entry manifest.Entry) bool { return entry.HPA.Name != name })
-	if len(entries) == 0 {
-		return nil, fmt.Errorf("%s holds no HPA named %q", file.Name, name)
+	entries = slices.DeleteFunc(entries, func(entry manifest.Entry) bool { return !selection.Picks(entry.HPA) })
+	return entries, checkFound(file.Name, selection, entries)
+}
+
+func checkFound(source string, selection cluster.Selection, found []manifest.Entry) error {
+	for _, name := range selection.Names {
+		if !slices.ContainsFunc(found, func(entry manifest.Entry) bool { return entry.HPA.Name == name }) {
+			return fmt.Errorf("%s holds no HPA named %q", source, name)
+		}
 	}
-	return entries, nil
+	if len(found) == 0 && selection.Labels != nil {
+		return fmt.Errorf("%s holds no HPA with the labels %s", source, selection.Labels)
+	}
+	return nil
+}
+
+func objectIn(file *manifest.File, matches func(*manifest.Object) bool) bool {
+	return slices.ContainsFunc(file.Objects, matches) || slices.ContainsFunc(file.Beside, matches)
 }
 
 // workload is the part that Deployments, StatefulSets, Rollouts and most other scalable kinds share.
@@ -107,7 +146,7 @@ type workload struct {
 // TemplateIn finds the pod template of an HPA's workload; nil if the file has none that can be read.
 func TemplateIn(file *manifest.File, autoscaler *autoscalingv2.HorizontalPodAutoscaler) *corev1.PodTemplateSpec {
 	target := autoscaler.Spec.ScaleTargetRef
-	for _, object := range file.Objects {
+	for _, object := range slices.Concat(file.Objects, file.Beside) {
 		if object.Name != target.Name || object.Kind != target.Kind || !object.InNamespace(autoscaler.Namespace) {
 			continue
 		}

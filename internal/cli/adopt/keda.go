@@ -3,6 +3,7 @@ package adopt
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
@@ -28,6 +29,19 @@ const kedaTrigger = `# Add this last in spec.triggers of ScaledObject %q:
 // kedaMetric is the name that KEDA will give one more Prometheus trigger. It numbers them, and each is one metric.
 func kedaMetric(spec *autoscalingv2.HorizontalPodAutoscalerSpec) string {
 	return fmt.Sprintf("s%d-prometheus", len(spec.Metrics))
+}
+
+// usesScalingModifiers is true if KEDA folds all the triggers but cpu and memory into one metric.
+func usesScalingModifiers(spec *autoscalingv2.HorizontalPodAutoscalerSpec) bool {
+	return slices.ContainsFunc(spec.Metrics, func(metric autoscalingv2.MetricSpec) bool {
+		return metric.External != nil && metric.External.Metric.Name == "composite-metric"
+	})
+}
+
+func (c *Change) refuseScalingModifiers(owner *Owner) {
+	c.Outcome, c.Owner = LeftToOwner, owner
+	c.note("ScalingModifiers", "%s has scalingModifiers, so a trigger for Foresail would get no metric of its own; "+
+		"remove spec.advanced.scalingModifiers to adopt it. --shadow works as it is", owner)
 }
 
 // adviseKEDA gives the policy, under the ScaledObject's edits as comments, so that the whole can be applied.

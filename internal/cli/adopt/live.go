@@ -26,7 +26,7 @@ type Cluster struct {
 	Force bool
 	// Timeout is how long to wait for a policy to serve a value.
 	Timeout time.Duration
-	// Waiting is called with why there is no value yet, each time that the cause changes. It may be nil.
+	// Waiting is called with why there is no value yet, each time that the cause changes; among several HPAs, only once. It may be nil.
 	Waiting func(cause string)
 	// Progress is called with how many HPAs are done. It may be nil.
 	Progress func(done, total int)

@@ -34,6 +34,9 @@ func (c *Change) review(original *autoscalingv2.HorizontalPodAutoscalerSpec, cho
 	if !zeroesWindow(original) && rules.Down.Window > 0 {
 		c.note("ScaleDownWindow", "the scale-down window of %.0fs is kept, which limits the saving; Foresail does its own damping", rules.Down.Window.Seconds())
 	}
+	if original.MinReplicas != nil && *original.MinReplicas == 0 {
+		c.note("StaysActive", "minReplicas is 0, but once adopted it will not scale to zero: the HPA takes its largest proposal, and Foresail's value is never under 1")
+	}
 	if rules.Min == rules.Max {
 		c.note("FixedSize", "minReplicas equals maxReplicas, so there is no saving to make")
 	}

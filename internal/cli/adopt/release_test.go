@@ -65,7 +65,7 @@ func TestAdoptingAfterAPartialRollbackSavesTheTrueOriginal(t *testing.T) {
 }
 
 func TestConvertChangesOnlyTheVersion(t *testing.T) {
-	converted := must(adopt.ConvertFile(parse(fixture("v1.yaml")), "")).Manifest
+	converted := must(adopt.ConvertFile(parse(fixture("v1.yaml")), all)).Manifest
 	assertSame(t, true, strings.HasPrefix(converted, "apiVersion: autoscaling/v2\n"))
 	assertSame(t, pairOf(fixture("v1.yaml")).HPA.Spec, pairOf(converted).HPA.Spec)
 }
@@ -79,7 +79,7 @@ func FuzzReleaseUndoesAdopt(f *testing.F) {
 		if err != nil {
 			return
 		}
-		result, err := adopt.File(file, "", adopt.Options{})
+		result, err := adopt.File(file, all, adopt.Options{})
 		if err != nil || result.Count(adopt.Adopted) < len(result.HPAs) || strings.Contains(text, "desired-replicas") || strings.Contains(text, "/adoption") {
 			return
 		}

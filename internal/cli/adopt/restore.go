@@ -12,9 +12,9 @@ import (
 	"github.com/foresail-dev/foresail/internal/scaling/hpa"
 )
 
-// Adopted lists the HPAs that read Foresail or still hold a record, in a namespace or, if it is empty, in all.
-func (c *Cluster) Adopted(ctx context.Context, namespace string) ([]Target, error) {
-	autoscalers, err := c.Client.HPAs(ctx, namespace)
+// Adopted lists the HPAs that read Foresail or still hold a record, among those that Select would give.
+func (c *Cluster) Adopted(ctx context.Context, namespace string, selection cluster.Selection) ([]Target, error) {
+	autoscalers, err := c.Client.Select(ctx, namespace, selection)
 	if err != nil {
 		return nil, err
 	}
@@ -35,15 +35,13 @@ func (c *Cluster) Adopted(ctx context.Context, namespace string) ([]Target, erro
 
 // Release restores HPAs in the cluster or, in a dry run, gives each change as a diff. It needs neither the adapter nor the CRDs.
 func (c *Cluster) Release(ctx context.Context, targets []Target, dryRun bool) (*Result, error) {
-	policies := map[string][]v1alpha1.ScalingPolicy{}
-	return c.eachTarget(ctx, targets, func(target Target) (change Change, err error) {
-		if _, listed := policies[target.Namespace]; !listed {
-			// Only an HPA with no record needs its policy, and release says when it had to do without.
-			policies[target.Namespace], _ = c.Client.Policies(ctx, target.Namespace)
-		}
+	run := c.newBatch(ctx, targets)
+	return run.each(ctx, func(_ int, target Target) (change Change, err error) {
+		// Only an HPA with no record needs its policy, and release says when it had to do without.
+		policies, _ := run.policies[target.Namespace]()
 		err = retry.RetryOnConflict(conflictRetries, func() error {
 			change = Change{}
-			return c.releaseOne(ctx, target, policies[target.Namespace], dryRun, &change)
+			return c.releaseOne(ctx, target, policies, dryRun, &change)
 		})
 		return change, err
 	})

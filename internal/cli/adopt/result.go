@@ -1,8 +1,8 @@
 package adopt
 
 import (
+	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -23,7 +23,9 @@ const (
 	Unchanged Outcome = "unchanged"
 	// LeftToOwner means that the change must be made in whatever generates the HPA.
 	LeftToOwner Outcome = "left-to-owner"
-	Failed      Outcome = "failed"
+	// Skipped is for what a wide selection takes in and cannot be adopted as it stands, such as a workload at zero or a patch.
+	Skipped Outcome = "skipped"
+	Failed  Outcome = "failed"
 )
 
 // Result is what adopt and release report.
@@ -31,13 +33,19 @@ type Result struct {
 	HPAs []Change `json:"hpas"`
 	// Manifest is the objects to keep. It is empty when a cluster or a file was changed instead.
 	Manifest string `json:"manifest,omitempty"`
+	// Edited are the files that were changed in memory.
+	Edited []*manifest.File `json:"-"`
+	// Details makes the text list every HPA, however many there are.
+	Details bool `json:"-"`
 }
 
 // Change is what was done to one HPA.
 type Change struct {
-	Namespace string  `json:"namespace,omitempty"`
-	Name      string  `json:"name"`
-	Outcome   Outcome `json:"outcome"`
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name"`
+	// File is set for a folder's HPAs. Name is then empty if the whole file was left out.
+	File    string  `json:"file,omitempty"`
+	Outcome Outcome `json:"outcome"`
 	// Applied is true if the cluster was changed.
 	Applied bool   `json:"applied"`
 	Policy  string `json:"policy,omitempty"`
@@ -67,46 +75,34 @@ func (r *Result) Count(outcome Outcome) int {
 	return count
 }
 
-// WriteText writes the manifest alone, so that it can be piped. Without one, it writes what was done and what to commit.
-func (r *Result) WriteText(out io.Writer) error {
-	var text strings.Builder
-	text.WriteString(r.Manifest)
-	for _, change := range r.HPAs {
-		switch {
-		case r.Manifest != "":
-		case change.Outcome == LeftToOwner:
-			text.WriteString(change.Commit)
-		default:
-			fmt.Fprintf(&text, "%s %s\n%s", change.subject(), change.Outcome, change.Commit)
-		}
-	}
-	if len(r.HPAs) == 0 {
-		text.WriteString("No HPA is adopted.\n")
-	}
-	_, err := io.WriteString(out, text.String())
-	return err
-}
-
-// WriteNotes writes what WriteText leaves out.
-func (r *Result) WriteNotes(out io.Writer) error {
-	var text strings.Builder
-	for _, change := range r.HPAs {
-		for _, note := range change.Notes {
-			fmt.Fprintf(&text, "%s: %s\n", change.subject(), note.Message)
-		}
-		if r.Manifest != "" {
-			text.WriteString(change.Commit)
-		}
-	}
-	_, err := io.WriteString(out, text.String())
-	return err
-}
-
 func (c *Change) subject() string {
-	if c.Namespace == "" {
-		return "hpa/" + c.Name
+	subject := "hpa/" + c.Name
+	if c.Namespace != "" {
+		subject += " in " + c.Namespace
 	}
-	return fmt.Sprintf("hpa/%s in %s", c.Name, c.Namespace)
+	switch {
+	case c.Name == "":
+		return c.File
+	case c.File != "":
+		return fmt.Sprintf("%s (%s)", subject, c.File)
+	}
+	return subject
+}
+
+// skip is a cause for leaving an HPA out that is no fault, unless the user asked for that HPA by name.
+type skip struct {
+	reason string
+	error
+}
+
+// stop turns the error that ended the work on an HPA, or on a file, into its outcome.
+func (c *Change) stop(err error, optional bool) {
+	reason := "Error"
+	c.Outcome = Failed
+	if skipped, found := errors.AsType[skip](err); found && optional {
+		c.Outcome, reason = Skipped, skipped.reason
+	}
+	c.note(reason, "%s", strings.TrimPrefix(err.Error(), c.subject()+": "))
 }
 
 func (c *Change) fail(err error) error { return fmt.Errorf("%s: %w", c.subject(), err) }
@@ -121,6 +117,21 @@ func textOf(objects ...*manifest.Object) (string, error) {
 		return "", err
 	}
 	return file.Text()
+}
+
+// joinManifests makes one stream of several, some of which may be empty.
+func joinManifests(manifests []string) string {
+	var stream strings.Builder
+	for _, text := range manifests {
+		if text == "" {
+			continue
+		}
+		if stream.Len() > 0 {
+			stream.WriteString("---\n")
+		}
+		stream.WriteString(strings.TrimSuffix(text, "\n") + "\n")
+	}
+	return stream.String()
 }
 
 func (c *Change) diff(before, after string) (string, error) {

@@ -35,6 +35,9 @@ type Options struct {
 	Startup              time.Duration
 	// Progress, if set, hears how much of the replay is done.
 	Progress func(done, total int)
+
+	// quickSweep tries a third of the CPU targets in hindsight. Neither the saving nor the verdict depends on them.
+	quickSweep bool
 }
 
 // Check names the flag that is out of range, if one is.

@@ -41,11 +41,11 @@ func subjectOf(t *testing.T, spec string, more ...string) Subject {
 	if err != nil {
 		t.Fatal(err)
 	}
-	subjects, err := InFile(file, "shop", "")
+	entries, err := file.Entries()
 	if err != nil {
 		t.Fatal(err)
 	}
-	return subjects[0]
+	return InManifests(entries, "shop")[0]
 }
 
 func cpuAt(percent int) string {

@@ -37,7 +37,7 @@ func warnings(c *Comparison, set *setup, scene *scenario, all *runs) []string {
 	return said
 }
 
-func assumptions(c *Comparison, set *setup, scene *scenario) []string {
+func assumptions(c *Comparison, set *setup, scene *scenario, all *runs) []string {
 	var said sentences
 	settings, pod := &set.settings, &set.pod
 	rules := fmt.Sprintf("a CPU target of %d%%, %d to %d replicas and a scale-down window of %s",
@@ -66,7 +66,7 @@ func assumptions(c *Comparison, set *setup, scene *scenario) []string {
 	}
 	said.add("Foresail runs %s with %s, and a CPU guard of %d%%. It starts knowing nothing, and its learning is counted.", c.Algorithm, aim, percentOf(settings.Guard.Share(pod.request)))
 	said.add("The best target is the cheapest of %d, with the HPA's other settings, that keeps %s within %s, or within Foresail's if that is up to a tenth more.",
-		targetsTried, strings.ToLower(c.badName()), percent(c.Goal))
+		len(all.sweep), strings.ToLower(c.badName()), percent(c.Goal))
 	if set.options.Price > 0 {
 		said.add("A pod-hour costs %s (--price). Money is saved only if nodes are removed too.", money(c.Price))
 	} else {

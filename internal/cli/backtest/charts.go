@@ -10,8 +10,10 @@ import (
 
 const (
 	// chartPoints is few enough that three noisy lines can still be told apart.
-	chartPoints  = 700
-	closeUpSteps = int(3 * time.Hour / sim.Step)
+	chartPoints = 700
+	// overviewPoints is one an hour, for a week.
+	overviewPoints = 168
+	closeUpSteps   = int(3 * time.Hour / sim.Step)
 
 	currentColor, bestColor, foresailColor = render.Orange, render.Purple, render.Blue
 )
@@ -47,6 +49,16 @@ func (d *drawing) podsChart(c *Comparison) render.Chart {
 		d.whole(render.Series{Name: c.currentName(), Color: currentColor}, d.runs.current.replicas),
 		d.whole(render.Series{Name: c.bestName(), Color: bestColor}, d.runs.best.replicas),
 		d.whole(render.Series{Name: "Foresail", Color: foresailColor}, d.runs.foresail.replicas),
+	}}
+}
+
+// overviewChart is small enough to repeat for hundreds of HPAs on a page.
+func (d *drawing) overviewChart(c *Comparison) render.Chart {
+	steps := len(d.scene.shown)
+	stride := (steps + overviewPoints - 1) / overviewPoints
+	return render.Chart{Title: "Pods", TimeX: true, Short: true, Series: []render.Series{
+		d.means(render.Series{Name: c.currentName(), Color: currentColor}, d.runs.current.replicas, 0, steps, stride),
+		d.means(render.Series{Name: "Foresail", Color: foresailColor}, d.runs.foresail.replicas, 0, steps, stride),
 	}}
 }
 

@@ -18,6 +18,8 @@ import (
 const (
 	// lowestTarget and targetsTried set the CPU targets tried in hindsight: every percent from 10% to 100%, for a pod that is full at its request.
 	lowestTarget, targetsTried = 10, 91
+	// quickStride is the gap between the targets of a quick sweep, which then fills in those round the best.
+	quickStride = 5
 	// reportEvery is the steps between progress reports, and between checks for Ctrl-C.
 	reportEvery = 1024
 )
@@ -129,7 +131,7 @@ func compare(ctx context.Context, set *setup, scene *scenario) (*runs, error) {
 		}
 		return result, err
 	}
-	all := &runs{sweep: make([]*run, targetsTried)}
+	all, swept := &runs{}, make([]*run, targetsTried)
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	group.Go(func() (err error) {
@@ -142,16 +144,30 @@ func compare(ctx context.Context, set *setup, scene *scenario) (*runs, error) {
 	})
 	// Where the record shows that pods can go past their request, so may the target.
 	scale := set.pod.full * max(1, scene.curve.knee)
-	for i := range all.sweep {
-		group.Go(func() (err error) {
-			all.sweep[i], err = stock(hpa.CPUTarget{Percent: max(1, int(math.Round(scale*float64(lowestTarget+i))))}, false)
+	sweep := func(wanted func(i int) bool) error {
+		for i := range swept {
+			if swept[i] == nil && wanted(i) {
+				group.Go(func() (err error) {
+					swept[i], err = stock(hpa.CPUTarget{Percent: max(1, int(math.Round(scale*float64(lowestTarget+i))))}, false)
+					return err
+				})
+			}
+		}
+		if err := group.Wait(); err != nil {
 			return err
-		})
+		}
+		all.sweep = slices.DeleteFunc(slices.Clone(swept), func(one *run) bool { return one == nil })
+		all.chooseBest(set.settings.Budget)
+		return nil
 	}
-	if err := group.Wait(); err != nil {
+	if err := sweep(func(i int) bool { return !set.options.quickSweep || i%quickStride == 0 }); err != nil {
 		return nil, err
 	}
-	if all.chooseBest(set.settings.Budget); all.best != all.current {
+	bestAt := 100*all.best.target/scale - lowestTarget
+	if err := sweep(func(i int) bool { return math.Abs(float64(i)-bestAt) < quickStride }); err != nil {
+		return nil, err
+	}
+	if all.best != all.current {
 		all.best, err = stock(hpa.CPUTarget{Percent: percentOf(all.best.target)}, true)
 	}
 	return all, err

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/foresail-dev/foresail/api/v1alpha1"
+	"github.com/foresail-dev/foresail/internal/cli/render"
 	"github.com/foresail-dev/foresail/internal/sim"
 )
 
@@ -24,6 +25,8 @@ type Result struct {
 
 	// drawing is what the charts need.
 	drawing *drawing
+	// overview stands in for drawing in a ranking.
+	overview render.Chart
 }
 
 // Comparison is the three scalers on one load.
@@ -143,6 +146,6 @@ func newResult(set *setup, scene *scenario, all *runs) *Result {
 	}
 	return &Result{
 		HPA: set.subject.name(), Comparison: c, Verdict: judge(c, set, scene, all),
-		Warnings: warnings(c, set, scene, all), Assumptions: assumptions(c, set, scene), drawing: &drawing{scene, all},
+		Warnings: warnings(c, set, scene, all), Assumptions: assumptions(c, set, scene, all), drawing: &drawing{scene, all},
 	}
 }

@@ -3,14 +3,12 @@ package backtest
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/foresail-dev/foresail/api/v1alpha1"
 	"github.com/foresail-dev/foresail/internal/cli/adopt"
@@ -41,34 +39,19 @@ func (s *Subject) name() string {
 	return s.HPA.Namespace + "/" + s.HPA.Name
 }
 
-// InFile reads a file's HPAs, or the one of that name. Those that name no namespace are put in this one.
-func InFile(file *manifest.File, namespace, name string) ([]Subject, error) {
-	entries, err := file.Entries()
-	if err != nil {
-		return nil, err
+// InManifests gives the subjects that manifests hold. Those that name no namespace are put in this one.
+func InManifests(entries []manifest.Entry, namespace string) []Subject {
+	subjects := make([]Subject, len(entries))
+	for i, entry := range entries {
+		subjects[i] = Subject{HPA: entry.HPA, Policy: entry.Policy, Pod: adopt.TemplateIn(entry.HPAObject.File(), entry.HPA)}
+		entry.HPA.Namespace = cmp.Or(entry.HPA.Namespace, namespace)
 	}
-	var subjects []Subject
-	for _, entry := range entries {
-		if name == "" || entry.HPA.Name == name {
-			subjects = append(subjects, Subject{HPA: entry.HPA, Policy: entry.Policy, Pod: adopt.TemplateIn(file, entry.HPA)})
-			entry.HPA.Namespace = cmp.Or(entry.HPA.Namespace, namespace)
-		}
-	}
-	if len(subjects) == 0 {
-		return nil, fmt.Errorf("%s holds no HPA named %q", file.Name, name)
-	}
-	return subjects, nil
+	return subjects
 }
 
-// InCluster reads one HPA; or, with no name, those of a namespace, or of all if that is empty too. Foresail need not be installed.
-func InCluster(ctx context.Context, kube *cluster.Client, namespace, name string) ([]Subject, error) {
-	autoscalers := make([]autoscalingv2.HorizontalPodAutoscaler, 1)
-	var err error
-	if name == "" {
-		autoscalers, err = kube.HPAs(ctx, namespace)
-	} else if err := kube.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, &autoscalers[0]); err != nil {
-		return nil, fmt.Errorf("namespace %s: %w", namespace, err)
-	}
+// InCluster reads the selected HPAs of a namespace, or of all if it is empty. Foresail need not be installed.
+func InCluster(ctx context.Context, kube *cluster.Client, namespace string, selection cluster.Selection) ([]Subject, error) {
+	autoscalers, err := kube.Select(ctx, namespace, selection)
 	if err != nil {
 		return nil, err
 	}

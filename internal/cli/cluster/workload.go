@@ -15,6 +15,8 @@ import (
 type Workload struct {
 	Template *corev1.PodTemplateSpec
 	Pods     []corev1.Pod
+	// AtZero is true if it is known to be scaled to zero.
+	AtZero bool
 }
 
 // WorkloadOf never fails: a user who may not read pods can still adopt and backtest, and is told what was assumed.
@@ -26,7 +28,13 @@ func (c *Client) WorkloadOf(ctx context.Context, autoscaler *autoscalingv2.Horiz
 	if c.Get(ctx, client.ObjectKey{Namespace: autoscaler.Namespace, Name: reference.Name}, target) != nil {
 		return Workload{}
 	}
-	return Workload{Template: templateOf(target), Pods: c.podsOf(ctx, target)}
+	scale := &unstructured.Unstructured{}
+	if c.SubResource("scale").Get(ctx, target, scale) != nil {
+		return Workload{Template: templateOf(target)}
+	}
+	// A Scale leaves out a count of zero.
+	replicas, _, _ := unstructured.NestedInt64(scale.Object, "spec", "replicas")
+	return Workload{Template: templateOf(target), Pods: c.podsOf(ctx, autoscaler.Namespace, scale), AtZero: replicas == 0}
 }
 
 // Pod prefers the newest running pod, which shows injected sidecars and default limits, to the template.
@@ -53,15 +61,11 @@ func templateOf(target *unstructured.Unstructured) *corev1.PodTemplateSpec {
 	return &template
 }
 
-func (c *Client) podsOf(ctx context.Context, target *unstructured.Unstructured) []corev1.Pod {
-	scale := &unstructured.Unstructured{}
-	if c.SubResource("scale").Get(ctx, target, scale) != nil {
-		return nil
-	}
+func (c *Client) podsOf(ctx context.Context, namespace string, scale *unstructured.Unstructured) []corev1.Pod {
 	selector, _, _ := unstructured.NestedString(scale.Object, "status", "selector")
 	matches, err := labels.Parse(selector)
 	var pods corev1.PodList
-	if err != nil || matches.Empty() || c.List(ctx, &pods, client.InNamespace(target.GetNamespace()), client.MatchingLabelsSelector{Selector: matches}) != nil {
+	if err != nil || matches.Empty() || c.List(ctx, &pods, client.InNamespace(namespace), client.MatchingLabelsSelector{Selector: matches}) != nil {
 		return nil
 	}
 	return pods.Items

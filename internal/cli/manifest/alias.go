@@ -24,13 +24,13 @@ func expandAliases(root *yaml.Node) error {
 // checkExpansion applies the limits to a node as expandAliases would leave it. kyaml has none, even for a cycle.
 func (f *File) checkExpansion(node *yaml.Node, depth int, inAlias bool) error {
 	if inAlias {
-		f.aliasBytes += nodeBytes + len(node.Value)
+		f.size.aliasBytes += nodeBytes + len(node.Value)
 	}
 	switch {
 	case depth > MaxDepth:
 		return fmt.Errorf("line %d: %w", node.Line, errTooDeep)
-	case f.aliasBytes > MaxBytes:
-		return fmt.Errorf("aliases expand to more than the limit of %d MiB", MaxBytes>>20)
+	case f.size.aliasBytes > MaxBytes:
+		return f.size.check()
 	case node.Kind == yaml.AliasNode:
 		return f.checkExpansion(node.Alias, depth, true)
 	}

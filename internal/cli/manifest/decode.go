@@ -7,6 +7,8 @@ import (
 	"reflect"
 	"regexp"
 	"slices"
+	"strconv"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 	strictjson "sigs.k8s.io/json"
@@ -38,14 +40,52 @@ func (o *Object) decodeStrictly(into any) error {
 	}
 	fieldErrors, err := strictjson.UnmarshalStrict(JSON(withoutStatus), into)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && typeNames[wrong.Type.Kind()] != "" {
-		err = fmt.Errorf("%s: got %s; want %s", wrong.Field, wrong.Value, typeNames[wrong.Type.Kind()])
+		return o.failAt(wrong.Field, fmt.Errorf("%s: got %s; want %s", wrong.Field, wrong.Value, typeNames[wrong.Type.Kind()]))
 	}
 	if err != nil {
 		return o.fail(err)
 	}
 	for _, err := range fieldErrors {
-		if !o.file.fromServer && !harmlessField.MatchString(err.Error()) {
-			return o.fail(err)
+		if field, ok := errors.AsType[strictjson.FieldError](err); ok && !o.file.fromServer && !harmlessField.MatchString(err.Error()) {
+			return o.failAt(field.FieldPath(), err)
+		}
+	}
+	return nil
+}
+
+// failAt gives the line of a field such as spec.metrics[0].type, or of as much of that path as can be followed.
+func (o *Object) failAt(path string, err error) error {
+	node, line := o.node, o.node.Line
+	for _, step := range strings.FieldsFunc(path, func(r rune) bool { return strings.ContainsRune(".[]", r) }) {
+		parent := node
+		for i, child := range parent.Content {
+			switch {
+			case parent.Kind == yaml.SequenceNode && strconv.Itoa(i) == step:
+				node, line = child, child.Line
+			case parent.Kind == yaml.MappingNode && i%2 == 0 && child.Value == step:
+				node, line = parent.Content[i+1], child.Line
+			}
+		}
+	}
+	return fmt.Errorf("%s: line %d: %s %q: %w", o.file.Name, line, o.Kind, o.Name, err)
+}
+
+// refuseEmbedded finds an HPA inside another object, such as an OpenShift Template.
+func (f *File) refuseEmbedded() error {
+	for _, object := range f.Objects {
+		inner := find(object.node, func(node *yaml.Node) bool {
+			if node.Kind != yaml.MappingNode || node == object.node {
+				return false
+			}
+			kind := Get(node, "kind")
+			return kind != nil && kind.Value == KindHPA && Get(node, "spec") != nil
+		})
+		switch {
+		case inner == nil:
+		case object.Kind == "Template":
+			return fmt.Errorf("%s: line %d: %w, an OpenShift Template; render the template first, with `oc process --local -o yaml -f FILE`", f.Name, inner.Line, ErrEmbedded)
+		default:
+			return fmt.Errorf("%s: line %d: %w, %s %q; render it first, or name the HPA in the cluster", f.Name, inner.Line, ErrEmbedded, object.Kind, object.Name)
 		}
 	}
 	return nil

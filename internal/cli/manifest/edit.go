@@ -3,6 +3,7 @@ package manifest
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -26,7 +27,7 @@ func NewFile(name string, objects ...any) (*File, error) {
 		}
 	}
 	file := &File{Name: name, fromServer: true}
-	return file, file.parse([]byte(strings.Join(documents, "---\n")))
+	return file, file.parse(strings.Join(documents, "---\n"))
 }
 
 // Node is the object's mapping, for reading.
@@ -121,7 +122,7 @@ func (f *File) Text() (string, error) {
 	for _, doc := range f.documents {
 		body, err := doc.text()
 		if err != nil {
-			return "", err
+			return "", fmt.Errorf("%s: %w", f.Name, err)
 		}
 		if !doc.isJSON && text.Len() > 0 && !strings.HasSuffix(text.String(), "\n") {
 			text.WriteByte('\n')
@@ -179,7 +180,7 @@ func sameContent(a, b string) bool {
 // contentOf is a YAML document as JSON; nil if it is not valid.
 func contentOf(text string) json.RawMessage {
 	var file File
-	if file.parse([]byte(text)) != nil {
+	if file.parse(text) != nil {
 		return nil
 	}
 	for _, doc := range file.documents {

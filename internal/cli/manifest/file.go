@@ -10,19 +10,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding"
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
-)
-
-// Limits on a file, well above real use.
-const (
-	// MaxBytes holds `kubectl get` output for over 5,000 HPAs. It also bounds what aliases may expand to.
-	MaxBytes = 32 << 20
-	// MaxValues bounds the parser's memory, which follows the number of values. They are counted by line ends and commas.
-	MaxValues = 1_000_000
-	// MaxHPAs bounds what adoption adds to a file in memory.
-	MaxHPAs = 10_000
-	// MaxDepth is over twice the nesting of the deepest CRD schemas.
-	MaxDepth = 100
 )
 
 // The kinds that Foresail reads.
@@ -34,26 +23,37 @@ const (
 // ErrTemplate means that a file is a Helm template and not yet a manifest.
 var ErrTemplate = errors.New("this is an unrendered Helm template, whose values are not known; render it with `helm template`")
 
+// ErrEmbedded means that a file's HPA is part of an object from which some tool makes the real one.
+var ErrEmbedded = errors.New("the HPA is inside another object")
+
 // File is a manifest file.
 type File struct {
 	// Name is how messages refer to the file.
 	Name string
 	// Objects are in the order of the file, with each List replaced by its items.
 	Objects []*Object
+	// Beside are its HPAs' policies and workloads from other files, if it was read as part of a Folder.
+	Beside []*Object
 
+	// path is empty for standard input.
+	path      string
+	role      kustomizeRole
 	documents []*document
+	encoding  encoding.Encoding
 	crlf      bool
 	// undecodable says why the file must not be written back; nil if all its bytes were decoded.
 	undecodable error
 	// fromServer is true for objects from the API server, which may know fields that this build does not.
 	fromServer bool
-	// aliasBytes is how much the aliases have been expanded so far.
-	aliasBytes int
+	// size includes the files of its Folder that were read before it.
+	size size
 }
 
 // Object is one Kubernetes object in a File.
 type Object struct {
 	APIVersion, Kind, Namespace, Name string
+	// MetricsPatch names a file of the same Folder that replaces this HPA's metrics, if there is one.
+	MetricsPatch string
 
 	file     *File
 	document *document
@@ -72,32 +72,51 @@ func ReadFile(path string) (*File, error) {
 	if info, err := source.Stat(); err == nil && info.IsDir() {
 		return nil, fmt.Errorf("%s is a directory; name one file", path)
 	}
-	return Read(path, source)
+	file, err := Read(path, source)
+	if err == nil {
+		file.path, file.role = path, roleOf(path)
+	}
+	return file, err
 }
 
 // Read reads a file from source. name is how messages refer to it.
 func Read(name string, source io.Reader) (*File, error) {
-	data, err := io.ReadAll(io.LimitReader(source, MaxBytes+1))
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	if len(data) > MaxBytes {
-		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", name, MaxBytes>>20)
-	}
 	file := &File{Name: name}
-	if err := file.parse(data); err != nil {
+	text, err := file.readText(source)
+	if err == nil {
+		err = file.parse(text)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	return file, nil
 }
 
-func (f *File) parse(data []byte) error {
-	text, err := f.decodeText(data)
+func (f *File) load() (string, error) {
+	source, err := os.Open(f.path)
 	if err != nil {
-		return err
+		return "", err
 	}
-	if countValues(text) > MaxValues {
-		return fmt.Errorf("more than the limit of %d lines and commas", MaxValues)
+	defer func() { _ = source.Close() }()
+	return f.readText(source)
+}
+
+func (f *File) readText(source io.Reader) (string, error) {
+	data, err := io.ReadAll(io.LimitReader(source, MaxBytes+1))
+	if err == nil {
+		err = size{bytes: len(data)}.check()
+	}
+	if err != nil {
+		return "", err
+	}
+	f.size.bytes += len(data)
+	return f.decodeText(data)
+}
+
+func (f *File) parse(text string) (err error) {
+	f.size.values += countValues(text)
+	if err := f.size.check(); err != nil {
+		return err
 	}
 	f.documents, err = parseDocuments(text)
 	if err != nil {
@@ -115,13 +134,9 @@ func (f *File) parse(data []byte) error {
 		}
 		f.collect(Object{file: f, document: doc, node: doc.root.Content[0]})
 	}
-	if len(f.OfKind(KindHPA)) > MaxHPAs {
-		return fmt.Errorf("more than the limit of %d HPAs", MaxHPAs)
-	}
-	return nil
+	f.size.hpas += len(f.OfKind(KindHPA))
+	return f.size.check()
 }
-
-func countValues(text string) int { return strings.Count(text, "\n") + strings.Count(text, ",") }
 
 // collect adds an object, or the items of a List. found carries the type that a typed List gives its items.
 func (f *File) collect(found Object) {
@@ -161,16 +176,29 @@ func (o *Object) identify() {
 func (f *File) OfKind(kind string) []*Object {
 	var found []*Object
 	for _, object := range f.Objects {
-		if object.Kind == kind && !object.isOfOtherGroup() {
+		if object.is(kind) {
 			found = append(found, object)
 		}
 	}
 	return found
 }
 
+func (o *Object) is(kind string) bool { return o.Kind == kind && !o.isOfOtherGroup() }
+
 func (o *Object) isOfOtherGroup() bool {
 	group, _, _ := strings.Cut(o.APIVersion, "/")
 	return o.Kind == KindPolicy && strings.Contains(group, ".") && !strings.Contains(group, "foresail")
+}
+
+// File is the file that holds the object.
+func (o *Object) File() *File { return o.file }
+
+// valueAt is the text of a field; empty if it is absent.
+func (o *Object) valueAt(path ...string) string {
+	if node := Get(o.node, path...); node != nil {
+		return node.Value
+	}
+	return ""
 }
 
 // InNamespace is true if the object would land in namespace. An empty one, on either side, matches any.

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -10,7 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// maxMergedValues bounds keepFormatting, whose matching is quadratic. Only generated Lists have more lines and commas.
+// maxMergedValues bounds keepFormatting, whose matching is quadratic. Only generated Lists have more values.
 const maxMergedValues = 8000
 
 // strayComma is what the encoder leaves in a one-line collection that has a comment below it.
@@ -45,6 +46,13 @@ func layoutOf(root *yaml.Node) layout {
 }
 
 func (l layout) encode(node *yaml.Node) (string, error) {
+	nodes := 0
+	for range nodesIn(node) {
+		nodes++
+	}
+	if nodes > MaxObjectNodes {
+		return "", fmt.Errorf("an object to be rewritten has more than %w of %d keys and values", errOverLimit, MaxObjectNodes)
+	}
 	var text strings.Builder
 	encoder := yaml.NewEncoder(&text)
 	encoder.SetIndent(l.indent)

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -55,7 +56,10 @@ func ReadPair(path string) (Pair, error) {
 // Entries reads every HPA in the file, each with its policy. A file with no HPA is an error.
 func (f *File) Entries() ([]Entry, error) {
 	policies := map[string][]Entry{}
-	for _, object := range f.OfKind(KindPolicy) {
+	for _, object := range slices.Concat(f.Objects, f.Beside) {
+		if !object.is(KindPolicy) {
+			continue
+		}
 		policy, err := object.Policy()
 		if err != nil {
 			return nil, err
@@ -76,7 +80,7 @@ func (f *File) Entries() ([]Entry, error) {
 		entries = append(entries, entry)
 	}
 	if len(entries) == 0 {
-		return nil, fmt.Errorf("%s holds no %s", f.Name, KindHPA)
+		return nil, cmp.Or(f.refuseEmbedded(), fmt.Errorf("%s holds no %s", f.Name, KindHPA))
 	}
 	return entries, nil
 }

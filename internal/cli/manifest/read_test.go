@@ -117,39 +117,50 @@ func TestBadFilesNameTheCause(t *testing.T) {
 		bomb += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d]\n", i, i-1)
 	}
 	for want, text := range map[string]string{
-		`ScalingPolicy "web": unknown field "spec.startupSecond"`: with("startupSeconds", "startupSecond"),
-		`unknown field "spec.MinReplicas"`:                        with("minReplicas", "MinReplicas"),
-		`unknown field "spec.metrics[0].resource.nmae"`:           with("name: cpu", "nmae: cpu"),
-		"spec.maxReplicas: got string; want a whole":              with("40", `"40"`),
-		`duplicate field "spec.maxReplicas"`:                      with("minReplicas", "maxReplicas"),
-		"saved as UTF-8":                                          must(utf32.UTF32(utf32.LittleEndian, utf32.UseBOM).NewEncoder().String(clean)),
-		"not a text file in UTF-8":                                must(unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewEncoder().String(clean)),
-		"limit of 10000 HPAs":                                     strings.Repeat("- kind: HorizontalPodAutoscaler\n", manifest.MaxHPAs+1),
-		"spec.minReplicas is 2; want 0 to":                        with("40", "1"),
-		"spec.maxReplicas is missing":                             with("  maxReplicas: 40\n", ""),
-		"needs a target above 0":                                  with("60", "0"),
-		`has type "Pods", and no source`:                          with("type: Resource", "type: Pods"),
-		`apiVersion is "autoscaling/v3"`:                          with("autoscaling/v2", "autoscaling/v3"),
-		"want foresail.dev/v1alpha1":                              with("v1alpha1", "v1"),
-		`set spec.hpa to "api"`:                                   with("name: web", "name: api"),
-		"line 25 is indented with a tab":                          with("  startupSeconds", "\tstartupSeconds"),
-		"line 3 has a no-break space":                             with("kind: H", "kind:\u00a0H"),
-		"line 1 is a Markdown code fence":                         "```yaml\n" + clean + "```",
-		"line 25: not valid YAML":                                 with("45", "a: b"),
-		"line 2: not valid JSON":                                  "{\n\"kind\": \"List\"",
-		"holds 2 HPAs (web, api)":                                 hpaYAML + "---\n" + strings.ReplaceAll(hpaYAML, "web", "api"),
-		"holds no HorizontalPodAutoscaler":                        "",
-		"not a text file":                                         "PK\x03\x04\x00\x00",
-		"larger than the limit of 32 MiB":                         strings.Repeat("#", manifest.MaxBytes+1),
-		"more than the limit of 1000000":                          "[" + strings.Repeat("1,", manifest.MaxValues+1) + "]",
-		"want cpu or memory":                                      with("name: cpu", "name: CPU"),
-		"aliases expand to more than":                             bomb,
-		"line 1: nested deeper than the limit":                    "a: &a [*a]",
-		"nested deeper than the limit of 100":                     strings.Repeat("[", 1e6),
-		"deeper than the limit of 100 levels":                     strings.Repeat(`{"a":`, 1e6),
+		`line 25: ScalingPolicy "web": unknown field "spec.startupSecond"`: with("startupSeconds", "startupSecond"),
+		`unknown field "spec.MinReplicas"`:                                 with("minReplicas", "MinReplicas"),
+		`unknown field "spec.metrics[0].resource.nmae"`:                    with("name: cpu", "nmae: cpu"),
+		"spec.maxReplicas: got string; want a whole":                       with("40", `"40"`),
+		`duplicate field "spec.maxReplicas"`:                               with("minReplicas", "maxReplicas"),
+		"saved as UTF-8":                                                   must(utf32.UTF32(utf32.LittleEndian, utf32.UseBOM).NewEncoder().String(clean)),
+		"not a text file in UTF-8":                                         must(unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewEncoder().String(clean)),
+		"limit of 10000 HPAs":                                              strings.Repeat("- kind: HorizontalPodAutoscaler\n", manifest.MaxHPAs+1),
+		"spec.minReplicas is 2; want 0 to":                                 with("40", "1"),
+		"spec.maxReplicas is missing":                                      with("  maxReplicas: 40\n", ""),
+		"needs a target above 0":                                           with("60", "0"),
+		`has type "Pods", and no source`:                                   with("type: Resource", "type: Pods"),
+		`apiVersion is "autoscaling/v3"`:                                   with("autoscaling/v2", "autoscaling/v3"),
+		"want foresail.dev/v1alpha1":                                       with("v1alpha1", "v1"),
+		`set spec.hpa to "api"`:                                            with("name: web", "name: api"),
+		"line 25 is indented with a tab":                                   with("  startupSeconds", "\tstartupSeconds"),
+		"line 3 has a no-break space":                                      with("kind: H", "kind:\u00a0H"),
+		"line 1 is a Markdown code fence":                                  "```yaml\n" + clean + "```",
+		"line 25: not valid YAML":                                          with("45", "a: b"),
+		"line 2: not valid JSON":                                           "{\n\"kind\": \"List\"",
+		"holds 2 HPAs (web, api)":                                          hpaYAML + "---\n" + strings.ReplaceAll(hpaYAML, "web", "api"),
+		"holds no HorizontalPodAutoscaler":                                 "",
+		"not a text file":                                                  "PK\x03\x04\x00\x00",
+		"larger than the limit of 32 MiB":                                  strings.Repeat("#", manifest.MaxBytes+1),
+		"more than the limit of 1000000":                                   "[" + strings.Repeat("1,", manifest.MaxValues+1) + "]",
+		"1000000 lines, commas, brackets":                                  strings.Repeat("- - - - [{a: []}]\n", manifest.MaxValues/7),
+		"want cpu or memory":                                               with("name: cpu", "name: CPU"),
+		"aliases expand to more than":                                      bomb,
+		"line 1: nested deeper than the limit":                             "a: &a [*a]",
+		"nested deeper than the limit of 100":                              strings.Repeat("[", 1e6),
+		"deeper than the limit of 100 levels":                              strings.Repeat(`{"a":`, 1e6),
 	} {
 		if _, err := readPair(t, text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got error %v, want %q", err, want)
+		}
+	}
+}
+
+func TestAFieldsErrorGivesItsLine(t *testing.T) {
+	const form = "# first\n---\napiVersion: autoscaling/v2\nkind: HorizontalPodAutoscaler\nmetadata: {name: web}\nspec:\n  maxReplicas: 9\n" +
+		"  metrics:\n  - type: Pods\n  - type: Pods\n"
+	for _, last := range []string{"    pod: {}", "    type: Object", "  minReplicas: two"} {
+		if _, err := readPair(t, form+last); err == nil || !strings.Contains(err.Error(), "line 11: ") {
+			t.Errorf("%q: got error %v", last, err)
 		}
 	}
 }

@@ -1,33 +1,25 @@
 package manifest
 
-import (
-	"errors"
-	"os"
-	"path/filepath"
-)
+import "github.com/foresail-dev/foresail/internal/cli/atomicfile"
 
-// Overwrite replaces the file at path in one step, so that a failure leaves it as it was.
-func (f *File) Overwrite(path string) error {
+// Rewrite is a file's new content, ready to be saved.
+type Rewrite struct {
+	path    string
+	content []byte
+}
+
+// Rewrite encodes a file that ReadFile read, as it now stands, in the encoding that it had.
+func (f *File) Rewrite() (Rewrite, error) {
 	text, err := f.Text()
 	if err != nil {
-		return err
+		return Rewrite{}, err
 	}
-	path, err = filepath.EvalSymlinks(path)
-	if err != nil {
-		return err
-	}
-	info, err := os.Stat(path)
-	if err != nil {
-		return err
-	}
-	temporary, err := os.CreateTemp(filepath.Dir(path), ".foresail-*")
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.Remove(temporary.Name()) }()
-	_, err = temporary.WriteString(text)
-	if err := errors.Join(err, temporary.Chmod(info.Mode().Perm()), temporary.Close()); err != nil {
-		return err
-	}
-	return os.Rename(temporary.Name(), path)
+	content, err := f.encoding.NewEncoder().Bytes([]byte(text))
+	return Rewrite{path: f.path, content: content}, err
 }
+
+// Check says whether Save could replace the file.
+func (r Rewrite) Check() error { return atomicfile.Check(r.path) }
+
+// Save replaces the file in one step.
+func (r Rewrite) Save() error { return atomicfile.Write(r.path, r.content) }

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/foresail-dev/foresail/internal/cli/manifest"
@@ -29,14 +30,30 @@ func TestUndecodableBytesAreNeverWrittenBack(t *testing.T) {
 		"after a BOM":    "\ufeff" + latin1,
 		"lone surrogate": strings.Replace(utf16, "\xe9\x00", "\x00\xd8", 1),
 	} {
-		path := filepath.Join(t.TempDir(), "web.yaml")
-		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-			t.Fatal(err)
+		if _, err := withMaxReplicas(text).Rewrite(); err == nil || !strings.Contains(err.Error(), "line 17 is not valid UTF-8") {
+			t.Errorf("%s: got error %v", name, err)
 		}
-		err := withMaxReplicas(text).Overwrite(path)
-		if err == nil || !strings.Contains(err.Error(), "line 17 is not valid UTF-8") || string(must(os.ReadFile(path))) != text {
-			t.Errorf("%s: got error %v, or the file changed", name, err)
+	}
+}
+
+func TestAFileIsSavedWithTheByteOrderMarkThatItHad(t *testing.T) {
+	for _, as := range []encoding.Encoding{
+		unicode.UTF8, unicode.UTF8BOM, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
+	} {
+		path := filepath.Join(folderOf(t, map[string]string{"web.yaml": must(as.NewEncoder().String(cleanFile()))}), "web.yaml")
+		file := must(manifest.ReadFile(path))
+		manifest.Set(manifest.Get(file.Objects[0].Edit(), "spec"), "maxReplicas", must(manifest.NodeOf(41)))
+		err := must(file.Rewrite()).Save()
+		if got := string(must(os.ReadFile(path))); err != nil || got != must(as.NewEncoder().String(strings.Replace(cleanFile(), "40", "41", 1))) {
+			t.Errorf("%v: got error %v and %.40q", as, err, got)
 		}
+	}
+}
+
+func TestAnObjectTooLargeToEncodeIsRefused(t *testing.T) {
+	huge := "spec: {maxReplicas: 40}\nx-data: [" + strings.Repeat("1,", manifest.MaxObjectNodes) + "]\n"
+	if _, err := withMaxReplicas(huge).Text(); err == nil || !strings.Contains(err.Error(), "limit of 100000 keys and values") {
+		t.Errorf("got error %v", err)
 	}
 }
 

@@ -1,0 +1,167 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/foresail-dev/foresail/internal/cli/adopt"
+	"github.com/foresail-dev/foresail/internal/cli/cluster"
+	"github.com/foresail-dev/foresail/internal/cli/manifest"
+)
+
+// hpaEdit is what adopt and release share: changing the selected HPAs, in manifests or in the cluster.
+type hpaEdit struct {
+	hpaSource
+	inPlace bool
+}
+
+func (e *hpaEdit) addFlags(command *cobra.Command) {
+	e.hpaSource.addFlags(command)
+	command.Flags().BoolVarP(&e.inPlace, "in-place", "i", false, "rewrite the files instead of printing them")
+}
+
+func (e *hpaEdit) checkSelection(args []string) error {
+	switch err := e.readArgs(args); {
+	case err != nil:
+		return err
+	case e.isEmpty():
+		return errors.New("name an HPA, as hpa/NAME or with -f FILE, or select several with -l, --all or -A")
+	case e.path != "" && (e.all || e.allNamespaces):
+		return errors.New("-A and --all are for a cluster; -f takes every HPA that it holds, unless a name or -l picks some")
+	case e.inPlace && (e.path == "" || e.path == standardInput):
+		return errors.New("--in-place needs -f FILE")
+	}
+	return nil
+}
+
+// editFiles changes the manifests, and saves them if that was asked for.
+func (e *hpaEdit) editFiles(cmd *cobra.Command, edit adopt.Edit) (*adopt.Result, error) {
+	var result *adopt.Result
+	var rewrites []manifest.Rewrite
+	// Parsing cannot be cancelled, so Ctrl-C leaves it behind. It writes nothing.
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		result, err = e.editInMemory(cmd, edit)
+		if err == nil && e.inPlace {
+			rewrites, err = rewritesOf(result)
+		}
+		done <- err
+	}()
+	select {
+	case <-cmd.Context().Done():
+		return nil, errors.New("interrupted; no file was changed")
+	case err := <-done:
+		if errors.Is(err, manifest.ErrTemplate) {
+			return nil, fmt.Errorf("%w. An edit would be a guess, so for a chart use the snippet in docs/gitops.md", err)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return result, saveAll(cmd.Context(), rewrites)
+}
+
+func (e *hpaEdit) editInMemory(cmd *cobra.Command, edit adopt.Edit) (*adopt.Result, error) {
+	if e.isFolder() {
+		folder, err := manifest.ReadFolder(e.path)
+		if err != nil {
+			return nil, err
+		}
+		return adopt.Folder(folder, e.selection, edit)
+	}
+	file, err := e.read(cmd)
+	if err != nil {
+		return nil, err
+	}
+	return edit(file, e.selection)
+}
+
+// rewritesOf takes the place of a result's manifest.
+func rewritesOf(result *adopt.Result) (rewrites []manifest.Rewrite, err error) {
+	result.Manifest, rewrites = "", make([]manifest.Rewrite, len(result.Edited))
+	for i, file := range result.Edited {
+		rewrites[i], err = file.Rewrite()
+		if err != nil {
+			return nil, err
+		}
+	}
+	return rewrites, nil
+}
+
+// saveAll changes no file unless all can be written.
+func saveAll(ctx context.Context, rewrites []manifest.Rewrite) error {
+	for _, rewrite := range rewrites {
+		if err := rewrite.Check(); err != nil {
+			return fmt.Errorf("%w; no file was changed", err)
+		}
+	}
+	for saved, rewrite := range rewrites {
+		err := errors.New("interrupted")
+		if ctx.Err() == nil {
+			err = rewrite.Save()
+		}
+		if err != nil {
+			return fmt.Errorf("%w; %d of %d files were changed", err, saved, len(rewrites))
+		}
+	}
+	return nil
+}
+
+// search finds the HPAs that -A, --all or -l stand for.
+type search func(ctx context.Context, namespace string, selection cluster.Selection) ([]adopt.Target, error)
+
+// editCluster calls work with the cluster's HPAs that the flags stand for.
+func (e *hpaEdit) editCluster(cmd *cobra.Command, namespace string, find search, work func([]adopt.Target) (*adopt.Result, error)) (*adopt.Result, error) {
+	var targets []adopt.Target
+	var refused []adopt.Change
+	var err error
+	switch {
+	case e.path != "":
+		var entries []manifest.Entry
+		entries, refused, err = e.entries(cmd)
+		if err == nil {
+			targets, err = adopt.TargetsIn(entries, namespace, len(e.selection.Names) == 0 && e.isFleet())
+		}
+	case e.searches():
+		targets, err = find(cmd.Context(), e.scope(namespace), e.selection)
+	default:
+		for _, name := range e.selection.Names {
+			targets = append(targets, adopt.TargetNamed(namespace, name))
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	result, err := work(targets)
+	if err == nil {
+		result.HPAs = append(result.HPAs, refused...)
+	}
+	return result, err
+}
+
+// printChanges keeps standard output fit for a pipe, and turns the outcomes into an exit code.
+func (e *hpaEdit) printChanges(cmd *cobra.Command, shared *globals, result *adopt.Result) error {
+	result.Details = e.details
+	if err := shared.print(cmd.OutOrStdout(), result); err != nil {
+		return err
+	}
+	if shared.output == outputText {
+		if err := result.WriteNotes(cmd.ErrOrStderr()); err != nil {
+			return err
+		}
+	}
+	if failed := result.Count(adopt.Failed); failed > 0 {
+		return fmt.Errorf("%d of %d HPAs failed", failed, len(result.HPAs))
+	}
+	if left := result.Count(adopt.LeftToOwner); left > 0 {
+		return exitWith(exitOwned, "%d of %d HPAs must be changed through their owner", left, len(result.HPAs))
+	}
+	if skipped := result.Count(adopt.Skipped); skipped > 0 && skipped == len(result.HPAs) {
+		return errors.New("every HPA was skipped")
+	}
+	return nil
+}

@@ -1,0 +1,48 @@
+package manifest
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// Limits on a file, or on a folder's files together. They are well above real use, and keep a command within 1 GiB.
+const (
+	// MaxBytes holds `kubectl get` output for over 5,000 HPAs. It also bounds what aliases may expand to.
+	MaxBytes = 32 << 20
+	// MaxValues bounds the parser's memory, which follows the number of values. See countValues.
+	MaxValues = 1_000_000
+	// MaxHPAs bounds what adoption adds to a file in memory.
+	MaxHPAs = 10_000
+	// MaxDepth is over twice the nesting of the deepest CRD schemas.
+	MaxDepth = 100
+	// MaxObjectNodes bounds the YAML encoder's memory, at about 1 KiB for each key and value of the object that it writes.
+	MaxObjectNodes = 100_000
+)
+
+var errOverLimit = errors.New("the limit")
+
+// size is how much of each limit is used.
+type size struct{ bytes, values, hpas, aliasBytes int }
+
+func (s size) check() error {
+	switch {
+	case s.bytes > MaxBytes:
+		return fmt.Errorf("larger than %w of %d MiB", errOverLimit, MaxBytes>>20)
+	case s.values > MaxValues:
+		return fmt.Errorf("more than %w of %d lines, commas, brackets and list items", errOverLimit, MaxValues)
+	case s.hpas > MaxHPAs:
+		return fmt.Errorf("more than %w of %d HPAs", errOverLimit, MaxHPAs)
+	case s.aliasBytes > MaxBytes:
+		return fmt.Errorf("aliases expand to more than %w of %d MiB", errOverLimit, MaxBytes>>20)
+	}
+	return nil
+}
+
+// countValues counts, before parsing, the marks that can start a value: YAML's line ends, and what nests or separates within a line.
+func countValues(text string) (count int) {
+	for _, mark := range []string{"\n", "\u0085", "\u2028", "\u2029", ",", "[", "{", "- ", "? "} {
+		count += strings.Count(text, mark)
+	}
+	return count
+}
