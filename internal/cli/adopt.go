@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -23,6 +24,7 @@ var relayName = regexp.MustCompile(`^([A-Za-z0-9_][^/%\s]{0,252})?$`)
 type adoptFlags struct {
 	hpaEdit
 	options               adopt.Options
+	objective             objectiveFlags
 	apply, force, convert bool
 	timeout               time.Duration
 }
@@ -35,7 +37,7 @@ func newAdoptCommand(shared *globals) *cobra.Command {
 		Long: "Prints the HPA, changed to read Foresail's count with its CPU target raised to a guard, and its\n" +
 			"ScalingPolicy. Nothing changes without --apply or --in-place. `release` undoes it.",
 		Example: "  foresail adopt hpa/web --shadow --apply   # watch first, with no effect\n" +
-			"  foresail adopt hpa/web --apply\n" +
+			"  foresail adopt hpa/web --objective auto --apply\n" +
 			"  foresail adopt -f web.yaml --in-place     # for Git; a folder works too\n" +
 			"  foresail adopt -A -l tier=web --apply",
 		ValidArgsFunction: shared.completeHPAs,
@@ -59,6 +61,7 @@ func newAdoptCommand(shared *globals) *cobra.Command {
 	set.BoolVar(&flags.force, "force", false, "with --apply, change an HPA that Argo CD, Flux or Helm manages")
 	set.DurationVar(&flags.timeout, "timeout", 2*time.Minute, "with --apply, how long to wait for a value")
 	set.BoolVar(&flags.convert, "convert", false, "only rewrite the file's HPAs as autoscaling/v2")
+	flags.objective.addTo(set)
 	return command
 }
 
@@ -75,16 +78,21 @@ func (f *adoptFlags) check(cmd *cobra.Command, args []string) error {
 	case f.convert && (f.path == "" || f.apply || f.options != adopt.Options{}):
 		return errors.New("--convert needs -f FILE, and goes only with --in-place")
 	}
-	return f.checkSelection(args)
+	return cmp.Or(f.objective.check(f.convert), f.checkSelection(args))
 }
 
 func (f *adoptFlags) run(cmd *cobra.Command, shared *globals) (*adopt.Result, error) {
 	if f.path != "" && !f.apply {
+		search := f.objective.search(cmd, shared, nil)
 		return f.editFiles(cmd, func(file *manifest.File, selection cluster.Selection) (*adopt.Result, error) {
 			if f.convert {
 				return adopt.ConvertFile(file, selection)
 			}
-			return adopt.File(file, selection, f.options)
+			options, err := search.applyTo(f.options, f.isFleet() || (len(f.selection.Names) == 0 && len(file.OfKind(manifest.KindHPA)) > 1))
+			if err != nil {
+				return nil, err
+			}
+			return adopt.File(file, selection, options)
 		})
 	}
 	kube, namespace, err := shared.connect()
@@ -98,12 +106,15 @@ func (f *adoptFlags) run(cmd *cobra.Command, shared *globals) (*adopt.Result, er
 		cmd.PrintErrln("waiting for a value:", cause)
 	}}
 	return f.editCluster(cmd, namespace, live.Select, func(targets []adopt.Target) (*adopt.Result, error) {
+		options, err := f.objective.search(cmd, shared, kube).applyTo(f.options, f.isFleet() || len(targets) > 1)
 		switch {
+		case err != nil:
+			return nil, err
 		case len(targets) == 0 && f.path == "":
 			return nil, f.noneIn(namespace)
 		case f.apply:
-			return live.Apply(cmd.Context(), targets, f.options)
+			return live.Apply(cmd.Context(), targets, options)
 		}
-		return live.Print(cmd.Context(), targets, f.options)
+		return live.Print(cmd.Context(), targets, options)
 	})
 }

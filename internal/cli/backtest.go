@@ -11,6 +11,7 @@ import (
 	"github.com/foresail-dev/foresail/internal/cli/adopt"
 	"github.com/foresail-dev/foresail/internal/cli/backtest"
 	"github.com/foresail-dev/foresail/internal/cli/progress"
+	"github.com/foresail-dev/foresail/internal/cli/propose"
 	"github.com/foresail-dev/foresail/internal/cli/render"
 	"github.com/foresail-dev/foresail/internal/cli/trace"
 	"github.com/foresail-dev/foresail/internal/prometheus/prom"
@@ -101,6 +102,7 @@ func (f *backtestFlags) source(cmd *cobra.Command) (source backtest.Source, err 
 	switch {
 	case f.prometheus.Configured():
 		const week = 7 * 24 * time.Hour
+		f.history.Networks = &propose.Networks{}
 		f.history.To = cmp.Or(f.until, time.Now())
 		f.history.From = f.history.To.Add(-cmp.Or(time.Duration(f.since), week))
 		f.history.Client, err = prom.New(f.prometheus)

@@ -44,8 +44,8 @@ func (f *backtestFlags) addTo(command *cobra.Command) {
 	flags.Float64Var(&options.Price, "price", 0, "price of a pod-hour (default: --core-price for each core requested)")
 	flags.Float64Var(&options.CorePrice, "core-price", backtest.DefaultCorePrice, "price of a core-hour")
 
-	flags.StringVar(&options.Objective.Target, "objective", "", "`share` of requests that must be good, such as 99.8% (default: the policy's)")
-	flags.StringVar(&options.Objective.Requests, "requests", "", "PromQL `query` for all requests a second")
+	flags.StringVar(&options.Objective.Target, "objective", "", "`share` of requests that must be good, such as 99.8%, or auto for one that the service has been keeping (default: the policy's)")
+	flags.StringVar(&options.Objective.Requests, "requests", "", "PromQL `query` for all requests a second (default: the policy's, or found in Prometheus)")
 	flags.StringVar(&options.Objective.Bad, "bad", "", "PromQL `query` for bad requests a second")
 	flags.StringVar(&options.Objective.Good, "good", "", "PromQL `query` for good requests a second, in place of --bad")
 	flags.BoolVar(&options.CPUOnly, "cpu-only", false, "replay Foresail with no objective")

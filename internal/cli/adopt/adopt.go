@@ -28,6 +28,8 @@ type Options struct {
 	Guard int
 	// Relay is the name under which another provider serves the value; empty if Foresail serves it.
 	Relay string
+	// Objectives is nil to leave objectives alone, and say nothing of them.
+	Objectives *Objectives
 }
 
 // adoption is the work on one HPA in a manifest.
@@ -164,6 +166,9 @@ func (a *adoption) place(baseline *v1alpha1.Baseline, relay string) (err error) 
 	if err != nil {
 		return err
 	}
+	if _, err := a.placeObjective(); err != nil {
+		return err
+	}
 	placed, err := a.policy.Policy()
 	if err != nil {
 		return err
@@ -201,7 +206,7 @@ func (a *adoption) revisit(name string, saved *record) error {
 
 func (a *adoption) placeIfMissing(baseline *v1alpha1.Baseline, relay string) error {
 	if a.entry.Policy != nil {
-		return nil
+		return a.reviseObjective()
 	}
 	a.Outcome = Adopted
 	a.note("PolicyMissing", "policy %q was not found, so a new one is made", a.Policy)

@@ -9,6 +9,7 @@ import (
 	"github.com/pmezard/go-difflib/difflib"
 
 	"github.com/foresail-dev/foresail/internal/cli/manifest"
+	"github.com/foresail-dev/foresail/internal/prometheus/discover"
 )
 
 // Outcome is what became of one HPA.
@@ -52,6 +53,8 @@ type Change struct {
 	// Guard is the raised CPU target, such as "88%" or "440m".
 	Guard string `json:"guard,omitempty"`
 	Owner *Owner `json:"owner,omitempty"`
+	// Proposal is the objective that was found in Prometheus, if one was.
+	Proposal *discover.Proposal `json:"proposal,omitempty"`
 	// Commit is the change to make at the HPA's source.
 	Commit string `json:"commit,omitempty"`
 	Notes  []Note `json:"notes,omitempty"`

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/foresail-dev/foresail/api/v1alpha1"
+	"github.com/foresail-dev/foresail/internal/cli/propose"
 	"github.com/foresail-dev/foresail/internal/scaling/algorithm"
 )
 
@@ -23,7 +24,7 @@ const DefaultCorePrice = 0.04
 type Options struct {
 	// Price is that of a pod-hour. Without it, a pod costs CorePrice an hour for each core that it requests.
 	Price, CorePrice float64
-	// Objective overrides the policy's, field by field. CPUOnly drops it.
+	// Objective overrides the policy's, field by field. Its target may be [propose.Auto]. CPUOnly drops it.
 	Objective v1alpha1.Objective
 	CPUOnly   bool
 	Algorithm v1alpha1.Algorithm
@@ -38,6 +39,8 @@ type Options struct {
 
 	// quickSweep tries a third of the CPU targets in hindsight. Neither the saving nor the verdict depends on them.
 	quickSweep bool
+	// amongMany leaves out the price of other targets, and replays CPU alone where no objective is found.
+	amongMany bool
 }
 
 // Check names the flag that is out of range, if one is.
@@ -55,9 +58,9 @@ func (o *Options) Check() error {
 			errs = append(errs, fmt.Errorf("--%s is %g; want 0 to %.0f", flag.name, flag.value, flag.most))
 		}
 	}
-	if target := o.Objective.Target; target != "" {
+	if target := o.Objective.Target; target != "" && target != propose.Auto {
 		if share, err := strconv.ParseFloat(strings.TrimSuffix(target, "%"), 64); err != nil || !(share >= 1 && share < 100) {
-			errs = append(errs, fmt.Errorf("--objective is %q; want a percentage under 100, such as 99.8%%", target))
+			errs = append(errs, fmt.Errorf("--objective is %q; want a percentage under 100, such as 99.8%%, or auto", target))
 		}
 	}
 	if err := algorithm.Check(cmp.Or(o.Algorithm, algorithm.Default)); err != nil {
@@ -88,6 +91,10 @@ func Run(ctx context.Context, subject Subject, source Source, options Options) (
 	if subject.kube != nil {
 		subject.readPods(ctx)
 	}
+	found, err := completeObjective(ctx, &subject, source, &options)
+	if err != nil {
+		return nil, err
+	}
 	set, err := newSetup(subject, &options)
 	if errors.Is(err, errNoCPUMetric) {
 		return notComparable(subject), nil
@@ -103,5 +110,11 @@ func Run(ctx context.Context, subject Subject, source Source, options Options) (
 	if err != nil {
 		return nil, err
 	}
-	return newResult(set, scene, runs), nil
+	result := newResult(set, scene, runs)
+	found.addTo(result)
+	result.Choices, err = priceChoices(ctx, set, scene, result.Comparison)
+	if err != nil {
+		return nil, err
+	}
+	return result, nil
 }

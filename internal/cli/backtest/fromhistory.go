@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/foresail-dev/foresail/internal/cli/propose"
 	"github.com/foresail-dev/foresail/internal/prometheus/history"
 	"github.com/foresail-dev/foresail/internal/prometheus/prom"
 	"github.com/foresail-dev/foresail/internal/scaling/policy"
@@ -19,6 +20,8 @@ type Prometheus struct {
 	// Pods is a regular expression for the pods' names, if the workload's name does not give them.
 	Pods     string
 	From, To time.Time
+	// Networks keeps the Services and routes read in finding objectives. It may be nil.
+	Networks *propose.Networks
 	// Progress, if set, hears of each page fetched.
 	Progress func(done, total int)
 }

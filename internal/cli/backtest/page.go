@@ -2,6 +2,7 @@ package backtest
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/foresail-dev/foresail/internal/cli/render"
 	"github.com/foresail-dev/foresail/internal/version"
@@ -32,6 +33,7 @@ func (r *Result) Page() render.Page {
 		check,
 		{Title: "Cost against reliability", Paragraphs: r.Verdict.Details, Charts: []render.Chart{draw.frontierChart(r.Comparison), draw.budgetChart(r.Comparison)}},
 	}
+	page.Sections = slices.Insert(page.Sections, 1, r.objectiveSections()...)
 	if len(draw.scene.shown) > 2*closeUpSteps {
 		page.Sections = append(page.Sections, render.Section{Charts: []render.Chart{draw.closeUpChart(r.Comparison)}})
 	}

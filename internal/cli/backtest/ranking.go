@@ -45,7 +45,7 @@ func Rank(ctx context.Context, subjects []Subject, source Prometheus, options Op
 		return nil, err
 	}
 	progress := options.Progress
-	options.Progress, options.quickSweep = nil, true
+	options.Progress, options.quickSweep, options.amongMany = nil, true, true
 	ranking := &Ranking{HPAs: []*Result{}, Skipped: []Skipped{}}
 	var mu sync.Mutex // guards ranking
 	group, ctx := errgroup.WithContext(ctx)

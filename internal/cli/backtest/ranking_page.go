@@ -38,7 +38,7 @@ func (r *Ranking) Page() render.Page {
 	}
 	for i, one := range r.HPAs {
 		page.Sections = append(page.Sections, render.Section{
-			ID: sectionID(i), Title: fmt.Sprintf("%d. %s", i+1, one.HPA), Paragraphs: []string{one.Verdict.Summary, one.describeCheck()},
+			ID: sectionID(i), Title: fmt.Sprintf("%d. %s", i+1, one.HPA), Paragraphs: append([]string{one.Verdict.Summary, one.describeCheck()}, one.proposalSummary()...),
 			Table: one.table(), Charts: []render.Chart{one.overview}, List: one.Warnings,
 			Fold: &render.Fold{Title: "Details and assumptions", List: slices.Concat(one.Verdict.Details, one.Assumptions)},
 		})

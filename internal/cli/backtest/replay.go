@@ -119,11 +119,15 @@ func (l limited) Decide(o policy.Observation) policy.Decision {
 	return l.Engine.Decide(o)
 }
 
-func compare(ctx context.Context, set *setup, scene *scenario) (*runs, error) {
+func replayForesail(ctx context.Context, set *setup, scene *scenario, keep bool, progress func(done, total int)) (*run, error) {
 	decider, err := engine.New(set.settings)
 	if err != nil {
 		return nil, err
 	}
+	return replay(ctx, set, scene, sim.NewAdopted(set.settings, limited{decider, set.pod.limit}), keep, progress)
+}
+
+func compare(ctx context.Context, set *setup, scene *scenario) (*runs, error) {
 	stock := func(target hpa.CPUTarget, keep bool) (*run, error) {
 		result, err := replay(ctx, set, scene, &sim.HPA{Rules: set.settings.BaselineRules, Target: target}, keep, nil)
 		if err == nil {
@@ -135,7 +139,7 @@ func compare(ctx context.Context, set *setup, scene *scenario) (*runs, error) {
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	group.Go(func() (err error) {
-		all.foresail, err = replay(ctx, set, scene, sim.NewAdopted(set.settings, limited{decider, set.pod.limit}), true, set.options.Progress)
+		all.foresail, err = replayForesail(ctx, set, scene, true, set.options.Progress)
 		return err
 	})
 	group.Go(func() (err error) {
@@ -167,6 +171,7 @@ func compare(ctx context.Context, set *setup, scene *scenario) (*runs, error) {
 	if err := sweep(func(i int) bool { return math.Abs(float64(i)-bestAt) < quickStride }); err != nil {
 		return nil, err
 	}
+	var err error
 	if all.best != all.current {
 		all.best, err = stock(hpa.CPUTarget{Percent: percentOf(all.best.target)}, true)
 	}

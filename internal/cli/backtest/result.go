@@ -6,6 +6,7 @@ import (
 
 	"github.com/foresail-dev/foresail/api/v1alpha1"
 	"github.com/foresail-dev/foresail/internal/cli/render"
+	"github.com/foresail-dev/foresail/internal/prometheus/discover"
 	"github.com/foresail-dev/foresail/internal/sim"
 )
 
@@ -19,6 +20,10 @@ type Result struct {
 	Verdict Verdict `json:"verdict"`
 	// Comparison is nil for an HPA that cannot be replayed.
 	*Comparison
+	// Proposal is the objective that was found in Prometheus, if one was.
+	Proposal *discover.Proposal `json:"proposal,omitempty"`
+	// Choices are the objective's target, a tighter and a looser one. A ranking has none.
+	Choices []Choice `json:"choices,omitempty"`
 	// Warnings are reasons to doubt the figures.
 	Warnings    []string `json:"warnings"`
 	Assumptions []string `json:"assumptions"`
@@ -135,8 +140,7 @@ func newResult(set *setup, scene *scenario, all *runs) *Result {
 		Algorithm: set.settings.Algorithm, Goal: all.goal, Price: price, Adopted: set.adopted,
 		Current: fleetOf(all.current), Best: fleetOf(all.best), Foresail: fleetOf(all.foresail),
 	}
-	saved := c.Current.PodHours - c.Foresail.PodHours
-	c.Saving = Saving{saved, saved / c.Current.PodHours, saved * price, saved * price * hoursInMonth / c.Hours}
+	c.Saving = c.savingWith(c.Foresail.PodHours)
 	if set.objective != nil {
 		c.Objective = set.objective.Target
 	}

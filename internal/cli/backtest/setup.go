@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 
 	"github.com/foresail-dev/foresail/api/v1alpha1"
 	"github.com/foresail-dev/foresail/internal/cli/cluster"
+	"github.com/foresail-dev/foresail/internal/cli/propose"
 	"github.com/foresail-dev/foresail/internal/scaling/hpa"
 	"github.com/foresail-dev/foresail/internal/scaling/pod"
 	"github.com/foresail-dev/foresail/internal/scaling/settings"
@@ -123,27 +123,18 @@ func (s *setup) choosePolicy() (*v1alpha1.ScalingPolicy, error) {
 }
 
 func (s *setup) chooseObjective(stated *v1alpha1.Objective) error {
-	given, objective := s.options.Objective, *cmp.Or(stated, &v1alpha1.Objective{})
-	if given.Target != "" {
-		objective.Target = strings.TrimSuffix(given.Target, "%") + "%"
+	if s.options.CPUOnly {
+		return nil
 	}
+	given := s.options.Objective
 	if s.subject.HPA == nil {
-		objective.Target = cmp.Or(objective.Target, defaultObjective)
+		given.Target = cmp.Or(given.Target, defaultObjective)
 	}
-	objective.Requests = cmp.Or(given.Requests, objective.Requests)
-	if given.Bad != "" || given.Good != "" {
-		objective.Bad, objective.Good = given.Bad, given.Good
-	}
-	switch hasPart := objective.Bad != "" || objective.Good != ""; {
-	case s.options.CPUOnly || objective == (v1alpha1.Objective{}):
-	case objective.Target == "":
-		return errors.New("the objective's queries need a target, such as --objective 99.8%")
-	case (objective.Requests != "") != hasPart || (objective.Bad != "" && objective.Good != ""):
-		return errors.New("the objective needs --requests and exactly one of --bad and --good")
-	default:
+	objective, err := propose.Merge(given, stated)
+	if err == nil && objective != (v1alpha1.Objective{}) {
 		s.objective = &objective
 	}
-	return nil
+	return err
 }
 
 // readPod settles the pod's size and start-up time, and with them the guard.

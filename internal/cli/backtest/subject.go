@@ -27,6 +27,8 @@ type Subject struct {
 
 	// kube, if set, is where the pods are still to be read from.
 	kube *cluster.Client
+	// file, if set, is the manifest that the HPA came from.
+	file *manifest.File
 }
 
 func (s *Subject) name() string {
@@ -43,7 +45,7 @@ func (s *Subject) name() string {
 func InManifests(entries []manifest.Entry, namespace string) []Subject {
 	subjects := make([]Subject, len(entries))
 	for i, entry := range entries {
-		subjects[i] = Subject{HPA: entry.HPA, Policy: entry.Policy, Pod: adopt.TemplateIn(entry.HPAObject.File(), entry.HPA)}
+		subjects[i] = Subject{HPA: entry.HPA, Policy: entry.Policy, Pod: adopt.TemplateIn(entry.HPAObject.File(), entry.HPA), file: entry.HPAObject.File()}
 		entry.HPA.Namespace = cmp.Or(entry.HPA.Namespace, namespace)
 	}
 	return subjects

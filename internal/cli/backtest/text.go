@@ -57,7 +57,7 @@ func (r *Result) WriteText(out io.Writer) error {
 		text.WriteString(wrap("", detail))
 	}
 	if r.Comparison != nil {
-		text.WriteString("\n" + wrap("", r.describeCheck()))
+		text.WriteString(r.objectiveText() + "\n" + wrap("", r.describeCheck()))
 	}
 	_, err := io.WriteString(out, text.String()+listText("Warnings", r.Warnings)+listText("Assumptions", r.Assumptions))
 	return err

@@ -74,7 +74,7 @@ func judge(c *Comparison, set *setup, scene *scenario, all *runs) Verdict {
 	}
 	if c.Objective == "" {
 		add("CPU alone does not show how the service responds, so overload comes from an assumed curve. Pods would run at %s CPU against %s now. "+
-			"To judge by your own errors or latency, give --objective with its queries.", percent(c.Foresail.Utilization), percent(c.Current.Utilization))
+			"To judge by your own errors or latency, give --objective auto.", percent(c.Foresail.Utilization), percent(c.Current.Utilization))
 	}
 	return verdict
 }

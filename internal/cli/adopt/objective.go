@@ -1,0 +1,105 @@
+package adopt
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/foresail-dev/foresail/api/v1alpha1"
+	"github.com/foresail-dev/foresail/internal/cli/manifest"
+	"github.com/foresail-dev/foresail/internal/cli/propose"
+	"github.com/foresail-dev/foresail/internal/prometheus/discover"
+)
+
+// Objectives say what objective each policy gets.
+type Objectives struct {
+	// Given is what the flags say. The zero value leaves a policy's objective as it is.
+	Given v1alpha1.Objective
+	// Several lets an HPA for which none is found be adopted on CPU alone, where a lone one fails.
+	Several bool
+	// Complete finds what a merged objective lacks, as [propose.Finder.Complete] does.
+	Complete func(propose.Workload, v1alpha1.Objective) (*discover.Proposal, error)
+	// Source names a proxy or library that counts a workload's requests; empty if none is known.
+	Source func(propose.Workload) string
+}
+
+// placeObjective writes the objective that was asked for into the policy, and reports whether that changed it.
+func (a *adoption) placeObjective() (changed bool, err error) {
+	asked := a.options.Objectives
+	if asked == nil {
+		return false, nil
+	}
+	var stated *v1alpha1.Objective
+	if a.entry.Policy != nil {
+		stated = a.entry.Policy.Spec.Objective
+	}
+	wanted, err := a.chooseObjective(asked, stated)
+	if err != nil || wanted == nil || (stated != nil && *stated == *wanted) {
+		return false, err
+	}
+	if stated != nil {
+		a.note("ObjectiveUpdated", "the policy's objective was %s", manifest.JSON(nodeOf(stated)))
+	}
+	objective := manifest.Ensure(a.policy.Edit(), "spec", "objective")
+	for _, key := range []string{"target", "requests", "bad", "good"} {
+		setField(objective, key, manifest.Get(nodeOf(wanted), key))
+	}
+	return true, nil
+}
+
+// chooseObjective returns nil for none.
+func (a *adoption) chooseObjective(asked *Objectives, stated *v1alpha1.Objective) (*v1alpha1.Objective, error) {
+	workload := propose.Workload{HPA: a.entry.HPA, Pod: a.pod, File: a.entry.HPAObject.File()}
+	if asked.Given == (v1alpha1.Objective{}) {
+		if stated == nil {
+			a.offerObjective(asked.Source(workload))
+		}
+		return nil, nil
+	}
+	merged, err := propose.Merge(asked.Given, stated)
+	if err != nil {
+		return nil, err
+	}
+	if !propose.Incomplete(merged) {
+		if asked.Given.Target == propose.Auto {
+			a.note("ObjectiveKept", "its policy already has an objective of %s, which auto keeps; give a target to change it", merged.Target)
+		}
+		return &merged, nil
+	}
+	a.Proposal, err = asked.Complete(workload, merged)
+	missing, isMissing := errors.AsType[*discover.NotFoundError](err)
+	switch {
+	case isMissing && asked.Several:
+		a.note("NoObjective", "no objective was found, so it is left to CPU alone: %s. %s", missing.Brief(), missing.Sought())
+		return nil, nil
+	case isMissing:
+		return nil, fmt.Errorf("%w. Give --requests with --bad or --good, or leave out --objective to adopt it on CPU alone", err)
+	case err != nil:
+		return nil, err
+	}
+	a.note("Objective", "%s", a.Proposal.Summary())
+	for _, warning := range a.Proposal.Warnings {
+		a.note("ReviewObjective", "%s", warning)
+	}
+	if a.entry.HPA.Namespace == "" && a.Proposal.Source != "" {
+		a.note("ReviewObjective", "The manifest names no namespace, and the queries do. Wherever else it is deployed, it needs queries of its own.")
+	}
+	return &a.Proposal.Objective, nil
+}
+
+func (a *adoption) offerObjective(source string) {
+	if source != "" {
+		a.note("ObjectiveAvailable", "Prometheus has its requests, from %s; with --objective auto, Foresail can see harm and may save more", source)
+	}
+}
+
+// reviseObjective is placeObjective for a policy that the HPA already reads.
+func (a *adoption) reviseObjective() error {
+	changed, err := a.placeObjective()
+	switch {
+	case changed && a.options.Shadow:
+		return errors.New("its policy is Live, so a new objective would take effect at once; leave out --shadow, or `foresail release` it first")
+	case changed:
+		a.Outcome = Adopted
+	}
+	return err
+}

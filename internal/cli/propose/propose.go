@@ -1,0 +1,121 @@
+// Package propose turns --objective and its queries into a whole objective, finding in Prometheus what was left out.
+package propose
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/foresail-dev/foresail/api/v1alpha1"
+	"github.com/foresail-dev/foresail/internal/cli/cluster"
+	"github.com/foresail-dev/foresail/internal/cli/manifest"
+	"github.com/foresail-dev/foresail/internal/prometheus/discover"
+	"github.com/foresail-dev/foresail/internal/prometheus/history"
+	"github.com/foresail-dev/foresail/internal/prometheus/prom"
+)
+
+// Auto, in place of a target, asks for one that the service has been keeping.
+const Auto = "auto"
+
+// percentage is what a policy's target may be.
+var percentage = regexp.MustCompile(`^[1-9][0-9]?(\.[0-9]{1,10})?%?$`)
+
+// Check refuses flags that no policy could take.
+func Check(given v1alpha1.Objective) error {
+	switch {
+	case given.Target != "" && given.Target != Auto && !percentage.MatchString(given.Target):
+		return fmt.Errorf("--objective is %q; want a percentage under 100, such as 99.8%%, or auto", given.Target)
+	case given.Bad != "" && given.Good != "":
+		return errors.New("give --bad or --good, not both")
+	}
+	return nil
+}
+
+// Merge lays the flags over a policy's objective, field by field. stated may be nil. The target is Auto only if it is still to be proposed:
+// a service spends its budget once adopted, so proposing again for the same queries would loosen the target each time.
+func Merge(given v1alpha1.Objective, stated *v1alpha1.Objective) (v1alpha1.Objective, error) {
+	before := *cmp.Or(stated, &v1alpha1.Objective{})
+	merged := before
+	merged.Requests = cmp.Or(given.Requests, merged.Requests)
+	if given.Bad != "" || given.Good != "" {
+		merged.Bad, merged.Good = given.Bad, given.Good
+	}
+	switch {
+	case given.Target == Auto && (stated == nil || merged != before):
+		merged.Target = Auto
+	case given.Target != Auto && given.Target != "":
+		merged.Target = strings.TrimSuffix(given.Target, "%") + "%"
+	}
+	switch hasPart := merged.Bad != "" || merged.Good != ""; {
+	case merged == v1alpha1.Objective{}:
+	case merged.Target == "":
+		return merged, errors.New("the objective's queries need a target, such as --objective 99.8%")
+	case (merged.Requests != "") != hasPart || (merged.Bad != "" && merged.Good != ""):
+		return merged, errors.New("the objective needs --requests and exactly one of --bad and --good")
+	}
+	return merged, nil
+}
+
+// Incomplete is true of a merged objective that lacks its target or its queries.
+func Incomplete(merged v1alpha1.Objective) bool {
+	return merged.Target == Auto || (merged.Target != "" && merged.Requests == "")
+}
+
+// Workload is an HPA, and where its Services and routes can be read: in Kube if that is set, else in File if that is.
+type Workload struct {
+	HPA *autoscalingv2.HorizontalPodAutoscaler
+	// Pod is nil if the workload was not found.
+	Pod  *corev1.PodTemplateSpec
+	Kube *cluster.Client
+	File *manifest.File
+}
+
+// Finder reads one Prometheus. It is safe for concurrent use.
+type Finder struct {
+	Client   *prom.Client
+	Selector history.Selector
+	// Pods is a regular expression for the pods' names, if the workload's name does not give them.
+	Pods     string
+	From, To time.Time
+	// Networks may be nil.
+	Networks *Networks
+}
+
+// Complete finds what a merged objective lacks. If there is nothing to be had, the error is a [*discover.NotFoundError].
+func (f Finder) Complete(ctx context.Context, workload Workload, merged v1alpha1.Objective) (*discover.Proposal, error) {
+	request := f.request(ctx, workload)
+	if merged.Target != Auto {
+		request.Target = merged.Target
+	}
+	if merged.Requests != "" {
+		return discover.Measure(ctx, f.Client, request, merged)
+	}
+	proposal, err := discover.Find(ctx, f.Client, request)
+	if errors.Is(err, history.ErrSeveralClusters) {
+		err = fmt.Errorf("%w; choose one with --selector", err)
+	}
+	return proposal, err
+}
+
+// Sources names those that have series for a workload, the preferred first.
+func (f Finder) Sources(ctx context.Context, workload Workload) ([]string, error) {
+	return discover.Sources(ctx, f.Client, f.request(ctx, workload))
+}
+
+func (f Finder) request(ctx context.Context, workload Workload) discover.Request {
+	target := workload.HPA.Spec.ScaleTargetRef
+	return discover.Request{
+		Request: history.Request{
+			Workload: history.Workload{Namespace: workload.HPA.Namespace, Kind: target.Kind, Name: target.Name},
+			Pods:     f.Pods, Selector: f.Selector, From: f.From, To: f.To,
+		},
+		Names: f.Networks.around(ctx, workload).NamesOf(target.Name, workload.Pod),
+	}
+}
