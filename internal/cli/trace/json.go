@@ -25,6 +25,8 @@ func (r *reader) readJSON(text string) ([]series, error) {
 		var document json.RawMessage
 		var syntax *json.SyntaxError
 		switch err := decoder.Decode(&document); {
+		case errors.Is(err, io.EOF) && found.sawNesting && !found.hasTimeSeries():
+			return nil, errUnknownJSON
 		case errors.Is(err, io.EOF) && len(found.all) == 0:
 			return nil, errors.New("the JSON holds no series; the query matched nothing in that time")
 		case errors.Is(err, io.EOF):
@@ -82,6 +84,19 @@ type collection struct {
 	*reader
 	all   []series
 	cells map[string][]cell
+	// sawNesting is set once a row holds a list or an object. Such a row may be the envelope of an unknown format.
+	sawNesting bool
+}
+
+// hasTimeSeries is true once some series has two samples with a time.
+func (c *collection) hasTimeSeries() bool {
+	timed := func(one cell) bool { return isDate(one.time) || isNumber(one.time) }
+	for _, cells := range c.cells {
+		if first := slices.IndexFunc(cells, timed); first >= 0 && slices.ContainsFunc(cells[first+1:], timed) {
+			return true
+		}
+	}
+	return false
 }
 
 func (c *collection) add(one series, time, value string) {
@@ -164,8 +179,8 @@ func fieldNames(raw json.RawMessage) (names []string) {
 	return names
 }
 
-var errUnknownJSON = errors.New("want the JSON of a Prometheus range query, of CloudWatch or of a Grafana data frame, " +
-	"or objects with a time and a number (--trace-time-column names the time)")
+var errUnknownJSON = errors.New("its format is not one that is read; want CSV, or the JSON of a Prometheus range query, of CloudWatch " +
+	"or of a Grafana data frame, or flat objects with a time and a number (--trace-time-column names the time)")
 
 // collectRow reads an object with a time and numbers, such as one of CloudWatch's Datapoints.
 func (c *collection) collectRow(names []string, fields object) error {
@@ -176,6 +191,7 @@ func (c *collection) collectRow(names []string, fields object) error {
 		return errUnknownJSON
 	}
 	for i, name := range names {
+		c.sawNesting = c.sawNesting || fields[name][0] == '[' || fields[name][0] == '{'
 		if value := textOf(fields[name]); i != when && (c.cells[name] != nil || isNumber(value)) {
 			c.add(series{name: name, hint: name + " " + textOf(fields["Unit"])}, textOf(fields[names[when]]), value)
 		}

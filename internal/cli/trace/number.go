@@ -68,10 +68,15 @@ func (n numeral) decimalShown() (mark Decimal, unsure bool) {
 // findDecimal finds the one decimal mark that some values prove. It fails if they disagree or leave it open.
 func findDecimal(columns [][]cell, pointIsDecimal bool) (Decimal, error) {
 	proof, doubt := map[Decimal]cell{}, map[Decimal]cell{}
+	// Where a point is the format's mark, "1,200" beside 90 is thousands: with three decimals, 90 would be "90,000".
+	thousands := false
 	for _, cells := range columns {
+		hasWhole, hasGroup := false, false
 		for _, one := range cells {
 			n, ok := splitNumeral(one.value)
 			mark, unsure := n.decimalShown()
+			hasWhole = hasWhole || ok && mark == ""
+			hasGroup = hasGroup || ok && mark == DecimalComma && unsure
 			found := proof
 			if unsure {
 				found = doubt
@@ -80,6 +85,7 @@ func findDecimal(columns [][]cell, pointIsDecimal bool) (Decimal, error) {
 				found[mark] = one
 			}
 		}
+		thousands = thousands || pointIsDecimal && hasWhole && hasGroup
 	}
 	point, hasPoint := proof[DecimalPoint]
 	comma, hasComma := proof[DecimalComma]
@@ -92,7 +98,7 @@ func findDecimal(columns [][]cell, pointIsDecimal bool) (Decimal, error) {
 		return "", fmt.Errorf("the decimal marks differ: %s has %s, but %s has %s", point.at, quote(point.value), comma.at, quote(comma.value))
 	case hasComma:
 		return DecimalComma, nil
-	case isUnsure && !hasPoint:
+	case isUnsure && !hasPoint && !thousands:
 		return "", fmt.Errorf("%s: %s could be a fraction or thousands", unsure.at, quote(unsure.value))
 	}
 	return DecimalPoint, nil

@@ -57,13 +57,32 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.Column, "trace-column", "", "the series to read, by `name` or number, in a trace that has several")
 	flags.BoolVar(&o.Sum, "trace-sum", false, "add up the trace's series, and rows that share a time")
 	flags.StringVar(&o.TimeColumn, "trace-time-column", "", "the trace's column of times, by `name` or number")
-	addChoice(flags, &o.Unit, "trace-values", "what the trace's values are", Count, PerSecond, PerMinute, PerHour, Counter)
+	flags.Var(unitFlag{&o.Unit}, "trace-values", "what the trace's values are: "+unitChoices)
 	addChoice(flags, &o.Decimal, "trace-decimal", "the trace's decimal mark", DecimalPoint, DecimalComma)
 	addChoice(flags, &o.Dates, "trace-dates", "how the trace writes times", DayFirst, MonthFirst, YearFirst, Seconds, Minutes, Spreadsheet)
 	flags.StringVar(&o.TimeZone, "trace-time-zone", "", "IANA `zone` of times that name none (default UTC)")
 	flags.DurationVar(&o.Step, "trace-step", 0, "the time that each row covers (default: the usual time between rows)")
 	flags.BoolVar(&o.ZeroGaps, "trace-zero-gaps", false, "read missing rows as no traffic, as CloudWatch means them")
 	flags.BoolVar(&o.SkipInvalid, "trace-skip-invalid", false, "leave out rows whose time or value cannot be read")
+}
+
+const unitChoices = "count, per-second, per-minute, per-hour, a period such as per-5m, or counter"
+
+type unitFlag struct{ unit *Unit }
+
+func (f unitFlag) String() string { return string(*f.unit) }
+func (f unitFlag) Type() string   { return "string" }
+
+func (f unitFlag) Set(text string) error {
+	switch unit := Unit(text); {
+	case unit == Count || unit == Counter:
+		*f.unit = unit
+	case unit.period() > 0:
+		*f.unit = per(unit.period())
+	default:
+		return fmt.Errorf("want one of %s", unitChoices)
+	}
+	return nil
 }
 
 // choice is a flag with a fixed set of values.

@@ -130,7 +130,7 @@ func TestWhatCannotBeReadNamesTheLineAndTheRemedy(t *testing.T) {
 		"t,v\n24-03-14 10:00,1\n24-03-14 10:01,2":                     {"line 2", "ymd"},
 		"13/02/2024 10:00,1\n02/14/2024 10:01,2":                      {"line 2", "read as dmy"},
 		"t;v\n" + rows("T;V", time.RFC3339, "9", "1.200"):             {"line 3", "--trace-decimal"},
-		table("t,v", `"1,200"`, "90"):                                 {"line 2", "--trace-decimal"},
+		table("t,v", `"1,200"`, `"1,350"`):                            {"line 2", "--trace-decimal"},
 		table("t,v", `"1,5"`, "2.5"):                                  {"line 2", "line 3", "--trace-decimal"},
 		table("t,v", "90", "1,200"):                                   {"line 3", "more cells"},
 		table("t,web,db", "1,2", "3,4"):                               {"line 2", `2: "db"`, "--trace-column", "--trace-sum"},
@@ -195,6 +195,70 @@ func TestCountsAreToldFromRates(t *testing.T) {
 		if err != nil || got.Unit != want || got.UnitAssumed != (name == "value" || name == "corporate") {
 			t.Errorf("%s: got %+v, %v; want %s", name, got, err, want)
 		}
+	}
+}
+
+func TestAValueIsSpreadOverThePeriodThatItsNameGives(t *testing.T) {
+	const open = 0
+	for name, seconds := range map[string]float64{
+		"sum(increase(orders_total[10m]))":                        600,
+		"sum by (app) (increase(rate_limited_total[1m30s]))":      90,
+		`increase(sum(orders_total{path=~/v[12]/60})[2h:1m])`:     7200,
+		"sum(count_over_time({app=web} [15s]))":                   15,
+		"sum(increase(a_total[2m])) + sum(increase(b[120s]))":     120,
+		"sum(increase(orders_total[10m])) / 600":                  1,
+		"sum(increase(orders_total[10m]))/10":                     60,
+		"3600 * sum(rate(orders_total[5m]))":                      3600,
+		"sum(rate(orders_total[$__rate_interval])) * 60 * 60":     3600,
+		"sum(increase(orders_total[$__interval]))":                60,
+		"job:orders:increase10m":                                  600,
+		"Requests per 15 minutes":                                 900,
+		"Request rate (per minute)":                               60,
+		"requests/5s":                                             5,
+		"sum(increase(orders_total[$__rate_interval]))":           open,
+		"sum(increase(a_total[2m])) + sum(increase(b_total[5m]))": open,
+		"sum(rate(orders_total[5m])) * 100":                       open,
+		"sum_over_time(requests[5m])":                             open,
+	} {
+		got, err := read(t, table("time,"+name), "")
+		if err != nil || got.UnitAssumed != (seconds == open) || seconds != open && got.Points[0].Rate != 1200/seconds {
+			t.Errorf("%s: got %+v, %v; want each value over %g s", name, got, err, seconds)
+		}
+	}
+	if got, err := read(t, clean, "--trace-values per-10m"); err != nil || got.Points[0].Rate != 2 || got.Unit.Describe() != "requests per 10m" {
+		t.Errorf("with the flag: got %+v, %v", got, err)
+	}
+}
+
+func TestGroupsOfThreeBesideWholeNumbersAreThousands(t *testing.T) {
+	if got, err := read(t, table("t,v", `"12,075"`, "980", `"1,001"`), ""); err != nil || got.Total != 14056 {
+		t.Errorf("got %+v, %v", got, err)
+	}
+	if got, err := read(t, table("t,v", `"12,075"`, "980", `"0,925"`), ""); err != nil || got.Total != 993 {
+		t.Errorf("beside a sure fraction: got %+v, %v", got, err)
+	}
+	// Whole numbers in another column show nothing.
+	if _, err := read(t, table("t,a,b", `"12,075",3`, `"1,001",4`), "--trace-sum"); err == nil || !strings.Contains(err.Error(), "--trace-decimal") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestUnknownJSONIsToldTheFormatsThatAreRead(t *testing.T) {
+	const page = `{"cost":3,"timespan":"2024-03-14T13:00:00Z/2024-03-14T14:00:00Z","value":[{"timeseries":[]}]}`
+	for _, text := range []string{
+		page, page + page,
+		`{"timeSeries":[{"points":[{"value":{"int64Value":"4"}}]}]}`,
+		`{"took":5,"timed_out":false,"aggregations":{"buckets":[{"key":1710421200000,"doc_count":4}]}}`,
+		`{"exportTime":"2024-03-14T13:00:00Z","count":2,"items":[[1710421200,1],[1710421260,2]]}`,
+		`{"result":[{"data":[{"timestamps":[1710421200,1710421260],"values":[1,2]}]}]}`,
+		`[{"time":1710421200,"value":{"sum":1}},{"time":1710421260,"value":{"sum":2}}]`,
+	} {
+		if _, err := read(t, text, ""); err == nil || !strings.Contains(err.Error(), "Prometheus range query, of CloudWatch or of a Grafana") {
+			t.Errorf("%s: got %v", text, err)
+		}
+	}
+	if got, err := read(t, rows(`{"time":"T","requests":V,"tags":["web"]}`, time.RFC3339), ""); err != nil || got.Samples != 3 {
+		t.Errorf("rows with a list: got %+v, %v", got, err)
 	}
 }
 

@@ -9,7 +9,9 @@ import (
 // Sheet is a table of something other than traffic, read with the same handling of encodings, separators and numbers.
 type Sheet struct {
 	// Rows leaves out blank lines and comments.
-	Rows      []Row
+	Rows []Row
+	// Text is the whole file, for one that turns out not to be a table.
+	Text      string
 	separator rune
 }
 
@@ -28,18 +30,18 @@ func ReadSheet(path string) (*Sheet, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return &Sheet{Rows: rows, separator: separator}, nil
+	return &Sheet{Rows: rows, Text: text, separator: separator}, nil
 }
 
 // Decimal finds the decimal mark that the numbers in some columns prove. It fails if they disagree or leave it open.
 func (s *Sheet) Decimal(columns ...int) (Decimal, error) {
-	var cells []cell
+	cells := make([][]cell, len(columns))
 	for _, row := range s.Rows {
-		for _, column := range columns {
-			cells = append(cells, cell{at: position{number: row.Line}, value: row.Value(column)})
+		for i, column := range columns {
+			cells[i] = append(cells[i], cell{at: position{number: row.Line}, value: row.Value(column)})
 		}
 	}
-	return findDecimal([][]cell{cells}, s.separator == ',')
+	return findDecimal(cells, s.separator == ',')
 }
 
 // Quantity reads a number that is not negative, and returns whatever follows it, as "ms" in "1,204.5 ms".

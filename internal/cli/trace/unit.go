@@ -10,7 +10,7 @@ import (
 // Unit is what a file's values measure.
 type Unit string
 
-// The units.
+// The units. There is also one for any other period, such as "per-5m".
 const (
 	// Count is the requests in each step.
 	Count     Unit = "count"
@@ -37,12 +37,10 @@ func (u Unit) seconds(step time.Duration) float64 {
 	switch u {
 	case Count:
 		return step.Seconds()
-	case PerMinute:
-		return time.Minute.Seconds()
-	case PerHour:
-		return time.Hour.Seconds()
+	case Counter:
+		return 1 // its differences are rates already
 	}
-	return 1
+	return u.period().Seconds()
 }
 
 var (
@@ -69,7 +67,7 @@ func readSuffix(suffix string) (power int, unit Unit, known bool) {
 	return powers[prefix], "", powers[prefix] >= 0 && len(noun) != 1
 }
 
-// unitHints are tried in order on a series' name.
+// unitHints are tried in order on a name that has no window or period in it.
 var unitHints = []struct {
 	pattern *regexp.Regexp
 	unit    Unit
@@ -77,8 +75,6 @@ var unitHints = []struct {
 	{regexp.MustCompile(`(?i)(/|per[ _-]?)min(ute)?([^a-z]|$)|/m([^a-z]|$)|(^|[^a-z])[rq]pm([^a-z]|$)|rate\(.*\*\s*60\b|\b60\s*\*.*rate\(`), PerMinute},
 	{regexp.MustCompile(`(?i)(/|per[ _-]?)(hr|hour)([^a-z]|$)|/h([^a-z]|$)`), PerHour},
 	{regexp.MustCompile(`(?i)(/|per[ _-]?)s(ec|econd)?([^a-z]|$)|(^|[^a-z])([rqt]ps|reqps|i?rate)([^a-z]|$)|(?-i:[a-z]Rate)`), PerSecond},
-	{regexp.MustCompile(`(?i)increase\(.*\[(1m|60s)\]`), PerMinute},
-	{regexp.MustCompile(`(?i)increase\(.*\[(1h|60m)\]`), PerHour},
 	{regexp.MustCompile(`(?i)increase\(`), Count},
 	{regexp.MustCompile(`[a-z]_[a-z_]+_total\b|_seconds_count\b`), Counter},
 	{regexp.MustCompile(`(?i)count|requests|hits|calls|invocations|(^|[^a-z])sum($|[^a-z(])`), Count},
@@ -120,6 +116,12 @@ func (r *reader) settleUnit(trace *Trace, chosen []series, inCells Unit) error {
 
 func unitOfName(name string) Unit {
 	name = labelSet.ReplaceAllString(name, "")
+	if unit, isQuery := unitOfQuery(strings.ToLower(name)); isQuery {
+		return unit
+	}
+	if unit := unitOfStatedPeriod(name); unit != "" {
+		return unit
+	}
 	for _, hint := range unitHints {
 		if hint.pattern.MatchString(name) {
 			return hint.unit
