@@ -10,6 +10,9 @@ import (
 	"fmt"
 	"io"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"github.com/foresail-dev/foresail/internal/scaling/policy"
 )
 
@@ -36,13 +39,13 @@ func Stream(ctx context.Context, decider Decider, in io.Reader, out io.Writer) e
 }
 
 func answer(decider Decider, in io.Reader, out io.Writer) error {
-	lines := bufio.NewScanner(in)
+	lines := bufio.NewScanner(transform.NewReader(in, unicode.BOMOverride(transform.Nop)))
 	lines.Buffer(nil, maxLine)
 	answers := json.NewEncoder(out)
 	answers.SetEscapeHTML(false)
 	number := 1
 	for ; lines.Scan(); number++ {
-		line := bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), []byte("\ufeff")))
+		line := bytes.TrimSpace(lines.Bytes())
 		if len(line) == 0 {
 			continue
 		}

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/text/encoding/unicode"
+
 	"github.com/foresail-dev/foresail/internal/cli/decide"
 	"github.com/foresail-dev/foresail/internal/scaling/policy"
 )
@@ -39,6 +41,14 @@ func TestAnswersEachLineBeforeReadingTheNext(t *testing.T) {
 		}
 	}
 	feed.Close()
+}
+
+func TestUTF16FromPowerShellIsRead(t *testing.T) {
+	text, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(line + "\r\n" + line + "\r\n")
+	var out strings.Builder
+	if err := decide.Stream(t.Context(), echo{}, strings.NewReader(text), &out); err != nil || strings.Count(out.String(), `"replicas":8`) != 2 {
+		t.Errorf("got %q, %v", out.String(), err)
+	}
 }
 
 func TestBadLineIsNamedAndEarlierAnswersStand(t *testing.T) {

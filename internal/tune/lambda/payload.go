@@ -1,13 +1,15 @@
 package lambda
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"math"
 	"os"
 	"strconv"
 	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // Payload is an event to invoke with, and its share of the traffic.
@@ -36,7 +38,10 @@ func ReadPayload(argument string) (Payload, error) {
 		if err != nil {
 			return Payload{}, fmt.Errorf("payload: %w", err)
 		}
-		payload.Body = bytes.TrimPrefix(body, []byte("\uFEFF"))
+		payload.Body, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), body)
+		if err != nil {
+			return Payload{}, fmt.Errorf("payload %s: %w", payload.Source, err)
+		}
 	}
 	if err := json.Unmarshal(payload.Body, new(json.RawMessage)); err != nil {
 		return Payload{}, fmt.Errorf("payload %s is not valid JSON: %w", payload.Source, err)
