@@ -63,7 +63,7 @@ func (t *tuneCommand) addFlags(command *cobra.Command) {
 	flags.Uint64Var(&t.options.Seed, "seed", 0, "seed that repeats a run (default: random, and printed)")
 	flags.StringVar(&t.report, "report", "", "write an HTML report to `FILE`")
 
-	flags.StringVar(&t.replayFile, "replay", "", "draw from the recorded invocations in a CSV `FILE`")
+	flags.StringVar(&t.replayFile, "replay", "", "draw from the recorded invocations in a CSV `FILE`, or the REPORT lines in a log")
 	flags.StringVar(&t.function, "function", "", "with --replay: the function, if the file has several")
 	flags.StringVar(&t.decimal, "replay-decimal", "", "with --replay: the file's decimal `mark`, point or comma, if its numbers do not show it")
 	flags.IntVar(&t.current.MemoryMB, "current-memory", 0, "with --replay: today's size in `MB`, to compare with")

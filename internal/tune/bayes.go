@@ -69,7 +69,7 @@ func (s *session) nextBisection() (memoryMB int, more bool) {
 	}
 	var open []int
 	for _, size := range s.subject.Sizes {
-		if viableRange.viability(size) > 0 && s.bySize[size].failure() == "" {
+		if viableRange.viability(size) > 0 && s.bySize[size].open() {
 			open = append(open, size)
 		}
 	}
@@ -95,19 +95,20 @@ func (s *session) nextSize(estimates []estimate) (memoryMB int, more bool) {
 	}
 	challenger, most := 0, negligibleGain
 	for _, e := range estimates {
-		if gain := e.expectedImprovement(toBeat); gain > most && e.memoryMB != incumbent.memoryMB {
+		if gain := e.expectedImprovement(toBeat); gain > most && e.memoryMB != incumbent.memoryMB && s.bySize[e.memoryMB].open() {
 			challenger, most = e.memoryMB, gain
 		}
 	}
 	// At most a third of a small budget is kept back for the incumbent.
-	owed := min(confirmingRuns, s.options.MaxInvocations/3) - incumbent.measurements
-	sure := challenger == 0 && incumbent.measurements >= confirmingRuns && incumbent.risk < negligibleRisk
+	owed := min(ConfirmingRuns, s.options.MaxInvocations/3) - incumbent.measurements
+	sure := challenger == 0 && incumbent.measurements >= ConfirmingRuns && incumbent.risk < negligibleRisk
 	// A challenger that could not be confirmed in its turn is not worth a visit.
 	mayExplore := s.remaining() > max(owed, 0)+visitRuns
-	if challenger > 0 && (!found || mayExplore) {
+	mayConfirm := found && s.bySize[incumbent.memoryMB].open()
+	if challenger > 0 && (!mayConfirm || mayExplore) {
 		return challenger, true
 	}
-	return incumbent.memoryMB, found && !sure
+	return incumbent.memoryMB, mayConfirm && !sure
 }
 
 // expectedImprovement is the acquisition function: the closed form for a normal log score, times the chance that the size is feasible.

@@ -5,8 +5,8 @@ const (
 	breachPenalty = 0.5
 	// A size with more risk than this is believed to break the limit.
 	tolerableRisk = 0.5
-	// Twenty runs are the fewest of which one lies beyond the 95th percentile.
-	confirmingRuns = 20
+	// ConfirmingRuns is the fewest runs of which one lies beyond the 95th percentile.
+	ConfirmingRuns = 20
 	// A size with next to no runs of its own counts as this much dearer.
 	unconfirmedPenalty = 0.04
 )
@@ -30,6 +30,6 @@ func (s *session) incumbent(estimates []estimate, loss func(estimate) float64) (
 // choose is the size to recommend. A size that had a few lucky runs must be clearly better than one that was confirmed.
 func (s *session) choose(estimates []estimate) (estimate, bool) {
 	return s.incumbent(estimates, func(e estimate) float64 {
-		return e.loss() + unconfirmedPenalty*float64(max(confirmingRuns-e.measurements, 0))/confirmingRuns
+		return e.loss() + unconfirmedPenalty*float64(max(ConfirmingRuns-e.measurements, 0))/ConfirmingRuns
 	})
 }

@@ -16,9 +16,22 @@ type evidence struct {
 	payloads [][]trial
 	// fullTimeout tells a hang from a run that a shorter timeout cut off, which is no fault of the size.
 	fullTimeout int
+	// recorded is how many different runs there are, or 0 for no end of them. seen counts those that were not cut off.
+	recorded, seen int
 }
 
-func (e *evidence) add(done trial) { e.payloads[done.payload] = append(e.payloads[done.payload], done) }
+// add leaves out a recorded run that is dealt again, which shows nothing new.
+func (e *evidence) add(done trial) {
+	if e.exhausted() {
+		return
+	}
+	e.payloads[done.payload] = append(e.payloads[done.payload], done)
+	if done.Outcome != TimedOut || e.failed(done) {
+		e.seen++
+	}
+}
+
+func (e *evidence) exhausted() bool { return e.recorded > 0 && e.seen >= e.recorded }
 
 func (e *evidence) all() []trial { return slices.Concat(e.payloads...) }
 
@@ -32,6 +45,9 @@ func (e *evidence) failed(done trial) bool {
 	}
 	return done.Outcome != Succeeded && done.Outcome != Unmeasured
 }
+
+// open is true while another run could show something.
+func (e *evidence) open() bool { return e.failure() == "" && !e.exhausted() }
 
 // failure is why the size cannot be used, or empty.
 func (e *evidence) failure() Outcome {

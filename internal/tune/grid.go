@@ -19,7 +19,7 @@ func searchGrid(ctx context.Context, s *session) error {
 	for i, size := range sizes {
 		first, share := len(s.trials), max(1, s.remaining()/(len(sizes)-i))
 		var err error
-		for err == nil && len(s.trials)-first < share && s.bySize[size].failure() == "" {
+		for err == nil && len(s.trials)-first < share && s.bySize[size].open() {
 			err = s.visit(ctx, size, 1)
 		}
 		s.closeEpisode(first)

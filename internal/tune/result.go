@@ -28,6 +28,7 @@ const (
 	StoppedSure              Stop = "sure"
 	StoppedAtInvocationLimit Stop = "invocation limit"
 	StoppedAtCostLimit       Stop = "cost limit"
+	StoppedAtRecordingEnd    Stop = "end of the recording"
 )
 
 // Baseline is a size to compare the recommendation with. Its Invocations is 0 if it could not be tried.
@@ -86,7 +87,7 @@ func (s *session) result(stopped Stop) (*Result, error) {
 	r := &Result{
 		Function: s.subject.Name, Strategy: s.options.Strategy, Seed: s.options.Seed, Goal: s.options.Goal,
 		Invocations: len(s.trials), Spent: s.spent, Stopped: stopped, Current: s.subject.Current,
-		Baselines: s.baselines(), Episodes: s.learningCurve(),
+		Baselines: s.baselines(), Episodes: s.learningCurve(), Warnings: slices.Clone(s.subject.Warnings),
 	}
 	for _, size := range s.subject.Sizes {
 		if s.bySize[size].tried() {
@@ -129,10 +130,14 @@ func (s *session) recommend(r *Result, chosen estimate) {
 	if r.Goal.MaxP95Ms > 0 {
 		r.Confidence = 1 - chosen.risk
 	}
-	if chosen.measurements < confirmingRuns {
-		warn("This rests on only %s at that size; allow more to confirm it.", invocations(chosen.measurements))
+	remedy := "allow"
+	if s.bySize[size.MemoryMB].exhausted() {
+		remedy = "record"
+	}
+	if chosen.measurements < ConfirmingRuns {
+		warn("This rests on only %s at that size; %s more to confirm it.", invocations(chosen.measurements), remedy)
 	} else if 1-chosen.risk < comfortableConfidence {
-		warn("The p95 is close to the limit; allow more invocations, or leave a margin.")
+		warn("The p95 is close to the limit; %s more invocations, or leave a margin.", remedy)
 	}
 	if float64(size.MaxUsedMB) > tightMemory*float64(size.MemoryMB) {
 		warn("The function used %d of its %d MB; --min-memory leaves room for larger inputs.", size.MaxUsedMB, size.MemoryMB)

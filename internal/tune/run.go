@@ -90,6 +90,8 @@ func Run(ctx context.Context, target Target, options Options) (*Result, error) {
 	}
 	err := searches[options.Strategy](ctx, s)
 	switch {
+	case err == nil && len(s.trials) < options.MaxInvocations && s.ranOut():
+		return s.result(StoppedAtRecordingEnd)
 	case err == nil && len(s.trials) < options.MaxInvocations:
 		return s.result(StoppedSure)
 	case err == nil || errors.Is(err, errInvocationLimit):

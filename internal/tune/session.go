@@ -54,7 +54,7 @@ func newSession(target Target, options Options) *session {
 	floats.Scale(1/floats.Sum(shares), shares)
 	s := &session{target: target, subject: subject, options: options, shares: shares, bySize: map[int]*evidence{}}
 	for _, size := range subject.Sizes {
-		s.bySize[size] = &evidence{payloads: make([][]trial, len(shares)), fullTimeout: subject.MaxTimeoutSeconds}
+		s.bySize[size] = &evidence{payloads: make([][]trial, len(shares)), fullTimeout: subject.MaxTimeoutSeconds, recorded: subject.Recorded[size]}
 	}
 	return s
 }
@@ -120,6 +120,11 @@ func (s *session) remaining() int {
 	return int(max(left, 0))
 }
 
+// ranOut reports whether a size that may work has no recorded runs left.
+func (s *session) ranOut() bool {
+	return slices.ContainsFunc(s.subject.Sizes, func(size int) bool { return s.bySize[size].exhausted() && s.bySize[size].failure() == "" })
+}
+
 // measure invokes until a run is one that steady traffic would see: a warm start, or a failure.
 func (s *session) measure(ctx context.Context, setting Setting, payload int) (trial, error) {
 	for spare := spareRuns; ; spare-- {
@@ -131,11 +136,11 @@ func (s *session) measure(ctx context.Context, setting Setting, payload int) (tr
 	}
 }
 
-// visit takes count measurements at a size, and more if some payload would go without. It leaves a size that fails.
+// visit takes count measurements at a size, and more if some payload would go without. It leaves a size that fails or runs out.
 func (s *session) visit(ctx context.Context, memoryMB, count int) error {
 	known := s.bySize[memoryMB]
 	setting := Setting{MemoryMB: memoryMB, TimeoutSeconds: s.subject.MaxTimeoutSeconds}
-	for taken := 0; known.failure() == ""; taken++ {
+	for taken := 0; known.open(); taken++ {
 		payload := s.nextPayload(memoryMB)
 		if taken >= count && len(known.payloads[payload]) > 0 {
 			break

@@ -23,6 +23,9 @@ const (
 // MBPerCPU is the memory at which Lambda gives a function one whole CPU.
 const MBPerCPU = 1769
 
+// LambdaTimeoutSeconds is the longest timeout of a Lambda function that is invoked synchronously.
+const LambdaTimeoutSeconds = 1800
+
 // Setting is what is tuned.
 type Setting struct {
 	MemoryMB       int `json:"memoryMB"`
@@ -84,6 +87,10 @@ type Subject struct {
 	AlwaysCold bool
 	// MaxInitMs is how much initialisation can be billed on top of the timeout.
 	MaxInitMs float64
+	// Recorded is how many different runs each size has, where they come from a recording. Nil means no end of them.
+	Recorded map[int]int
+	// Warnings are passed on to the result.
+	Warnings []string
 }
 
 // Target is a function that can be run at a chosen setting.

@@ -24,7 +24,7 @@ const (
 
 // names are the headings of each field, in lower case and without spaces, punctuation or a unit.
 var names = map[field][]string{
-	function: {"function", "functionname", "name", "log"},
+	function: {"function", "functionname", "name", "log", "loggroup", "loggroupname"},
 	memory:   {"memorysize", "memory", "size"},
 	duration: {"duration", "executiontime"},
 	used:     {"maxmemoryused", "memoryused", "maxmemory"},
@@ -97,6 +97,8 @@ func letters(text string) string {
 	}, text)
 }
 
+var errNoHeader = fmt.Errorf("no header row names the columns %q and %q, and no line is one of Lambda's REPORT lines", memory, duration)
+
 // findHeader returns the layout and the index of the first row that names a size and a duration.
 func findHeader(rows []trace.Row) (layout, int, error) {
 	// A title block is never longer than this.
@@ -110,7 +112,7 @@ func findHeader(rows []trace.Row) (layout, int, error) {
 			return found, i, nil
 		}
 	}
-	return nil, 0, fmt.Errorf("no header row names the columns %q and %q", memory, duration)
+	return nil, 0, errNoHeader
 }
 
 func readHeader(row trace.Row) (layout, error) {

@@ -1,4 +1,4 @@
-// Package recording reads a function's recorded invocations from a CSV file, for the tuner to replay.
+// Package recording reads a function's recorded invocations from a CSV file or a log, for the tuner to replay.
 package recording
 
 import (
@@ -31,12 +31,17 @@ func ReadFile(path string, decimal trace.Decimal) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := reader{decimal: decimal, unnamed: strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))}
-	recordings, err := r.read(sheet)
-	if err != nil {
+	r := reader{decimal: decimal, unnamed: strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), recordings: map[string]replay.Recording{}}
+	if err := r.read(sheet); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return &File{path: path, recordings: recordings}, nil
+	if !r.saysOutcomes {
+		for name, recording := range r.recordings {
+			inferFailures(&recording)
+			r.recordings[name] = recording
+		}
+	}
+	return &File{path: path, recordings: r.recordings}, nil
 }
 
 // Functions lists the recorded functions in order.
@@ -63,36 +68,46 @@ type reader struct {
 	header  trace.Row
 	decimal trace.Decimal
 	// unnamed is the function's name in a file with no column for it.
-	unnamed string
+	unnamed    string
+	recordings map[string]replay.Recording
+	// saysOutcomes is true of a file that tells failed runs from the rest.
+	saysOutcomes bool
 }
 
-func (r *reader) read(sheet *trace.Sheet) (map[string]replay.Recording, error) {
-	layout, at, err := findHeader(sheet.Rows)
-	if err != nil {
-		return nil, err
+func (r *reader) read(sheet *trace.Sheet) error {
+	layout, at, headerErr := findHeader(sheet.Rows)
+	if headerErr != nil {
+		if err := r.readReports(sheet); err != nil || len(r.recordings) > 0 {
+			return err
+		}
+		return headerErr
 	}
 	r.layout, r.header, sheet.Rows = layout, sheet.Rows[at], sheet.Rows[at+1:]
+	_, r.saysOutcomes = layout[status]
 	if err := r.settleDecimal(sheet); err != nil {
-		return nil, err
+		return err
 	}
-	recordings := map[string]replay.Recording{}
 	for _, row := range withoutTotals(sheet.Rows) {
 		if r.isAside(row) {
 			continue
 		}
 		name, size, invocation, err := r.readRow(row)
 		if err != nil {
-			return nil, fmt.Errorf("line %d: %w", row.Line, err)
+			return fmt.Errorf("line %d: %w", row.Line, err)
 		}
-		if recordings[name].BySize == nil {
-			recordings[name] = replay.Recording{Function: name, BySize: map[int][]tune.Invocation{}}
-		}
-		recordings[name].BySize[size] = append(recordings[name].BySize[size], invocation)
+		r.add(name, size, invocation)
 	}
-	if len(recordings) == 0 {
-		return nil, errors.New("it has no invocations under its header")
+	if len(r.recordings) == 0 {
+		return errors.New("it has no invocations under its header")
 	}
-	return recordings, nil
+	return nil
+}
+
+func (r *reader) add(name string, memoryMB int, invocation tune.Invocation) {
+	if r.recordings[name].BySize == nil {
+		r.recordings[name] = replay.Recording{Function: name, BySize: map[int][]tune.Invocation{}}
+	}
+	r.recordings[name].BySize[memoryMB] = append(r.recordings[name].BySize[memoryMB], invocation)
 }
 
 func (r *reader) settleDecimal(sheet *trace.Sheet) (err error) {

@@ -24,7 +24,7 @@ import (
 const (
 	leastMemoryMB      = 128
 	mostMemoryMB       = 10240
-	mostTimeoutSeconds = 900
+	mostTimeoutSeconds = tune.LambdaTimeoutSeconds
 	// Initialisation gets this long, outside the timeout, and is billed.
 	initLimitMs = 10_000
 )
@@ -55,6 +55,8 @@ type Function struct {
 	// code identifies the deployed code, which must not change while it is measured.
 	code   string
 	record *record
+	// untunable says why the function cannot be tuned, if it cannot. It can still be restored.
+	untunable error
 
 	// active is the setting that invocations now get, or zero if that is not known.
 	active tune.Setting
@@ -81,6 +83,9 @@ func Open(ctx context.Context, options Options) (*Function, error) {
 	if version := aws.ToString(current.Version); version != "" && version != "$LATEST" {
 		return nil, fmt.Errorf("%s is version %s, whose settings cannot change; name the function without a version or alias", f.name, version)
 	}
+	if reason := unusual(current); reason != "" {
+		f.untunable = fmt.Errorf("%s cannot be tuned: %s; tune a copy without that setting", f.name, reason)
+	}
 	f.code, f.active = aws.ToString(current.CodeSha256), settingOf(current)
 	f.arm = len(current.Architectures) > 0 && current.Architectures[0] == types.ArchitectureArm64
 	identity := strings.TrimSuffix(cmp.Or(aws.ToString(current.FunctionArn), f.name), ":$LATEST")
@@ -89,6 +94,19 @@ func Open(ctx context.Context, options Options) (*Function, error) {
 		return nil, err
 	}
 	return f, f.describe(options.Range)
+}
+
+// unusual says how a function differs from one that runs once for each call and is billed by the GB-second.
+func unusual(current *api.GetFunctionConfigurationOutput) string {
+	switch {
+	case current.CapacityProviderConfig != nil:
+		return "it runs on Managed Instances (CapacityProviderConfig), which are billed by the instance, not by memory and duration"
+	case current.DurableConfig != nil:
+		return "it is a durable function (DurableConfig), so one call can start many invocations, which --max-invocations and --max-cost cannot count"
+	case current.TenancyConfig != nil:
+		return "it isolates tenants (TenancyConfig), so each call needs a tenant, and each tenant's environment is billed on top of its runs"
+	}
+	return ""
 }
 
 func checkRange(bounds tune.Range) error {

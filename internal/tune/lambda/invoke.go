@@ -89,10 +89,7 @@ func (f *Function) interpret(answer *api.InvokeOutput, setting tune.Setting) tun
 	log, _ := base64.StdEncoding.DecodeString(aws.ToString(answer.LogResult))
 	requestID, _ := middleware.GetRequestIDMetadata(answer.ResultMetadata)
 	report, found := findReport(string(log), requestID)
-	invocation := tune.Invocation{
-		Outcome: tune.Succeeded, DurationMs: report.DurationMs, InitMs: report.InitMs, Cold: report.InitMs > 0,
-		BilledMs: report.BilledMs, UsedMB: int(report.UsedMB),
-	}
+	invocation := report.invocation()
 	if !found {
 		invocation.BilledMs = mostBilledMs(setting)
 	}
@@ -103,7 +100,7 @@ func (f *Function) interpret(answer *api.InvokeOutput, setting tune.Setting) tun
 		invocation.BilledMs *= report.MemoryMB / float64(setting.MemoryMB)
 		invocation.Outcome, invocation.Detail = tune.Unmeasured, fmt.Sprintf("it ran with %g MB, not %d", report.MemoryMB, setting.MemoryMB)
 	case answer.FunctionError != nil:
-		invocation.Outcome, invocation.Detail = classify(answer.Payload, report)
+		invocation.Outcome, invocation.Detail = classify(describeFailure(answer.Payload), report)
 	case !found:
 		invocation.Outcome = tune.Unmeasured
 		invocation.Detail = "the log's last 4 KB hold no report; with JSON logs, the system log level must be INFO or DEBUG"
@@ -111,15 +108,18 @@ func (f *Function) interpret(answer *api.InvokeOutput, setting tune.Setting) tun
 	return invocation
 }
 
-func classify(body []byte, report report) (tune.Outcome, string) {
+func describeFailure(body []byte) string {
 	var failure struct {
 		Type    string `json:"errorType"`
 		Message string `json:"errorMessage"`
 	}
-	detail := string(body)
 	if json.Unmarshal(body, &failure) == nil && failure.Type+failure.Message != "" {
-		detail = strings.Trim(failure.Type+": "+failure.Message, ": ")
+		return strings.Trim(failure.Type+": "+failure.Message, ": ")
 	}
+	return string(body)
+}
+
+func classify(detail string, report report) (tune.Outcome, string) {
 	account := detail + " " + report.ErrorType
 	timedOut := report.Status == "timeout" || contains(account, timeoutSigns...)
 	full := report.MemoryMB > 0 && report.UsedMB >= report.MemoryMB

@@ -1,10 +1,13 @@
 package lambda
 
 import (
+	"cmp"
 	"encoding/json"
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/foresail-dev/foresail/internal/tune"
 )
 
 // metrics are a report's figures, under their names in the JSON log format. One that is absent is 0.
@@ -29,16 +32,42 @@ var (
 	reportStart = regexp.MustCompile(`REPORT RequestId: (\S+)`)
 	// A figure needs its unit, which shows that the number is whole.
 	reportFigure = regexp.MustCompile(`([A-Z][A-Za-z ]*): (\d+(?:\.\d+)?) (?:ms|MB)`)
-	reportStatus = regexp.MustCompile(`Status: (\S+)(?:\s+Error Type: (\S+))?`)
+	reportStatus = regexp.MustCompile(`Status: (\w+)(?:\s+Error Type: ([\w.]+))?`)
 )
+
+// Report is an invocation as a saved log tells it.
+type Report struct {
+	tune.Invocation
+	RequestID string
+	MemoryMB  int
+	// HasStatus is false where the report leaves out how the run ended. Older ones do so even for a failure.
+	HasStatus bool
+}
+
+// ReadReport reads a line of a log, in the text or the JSON format, if it is a report.
+func ReadReport(line string) (Report, bool) {
+	r := parseReport(line)
+	read := Report{Invocation: r.invocation(), RequestID: r.RequestID, MemoryMB: int(r.MemoryMB), HasStatus: r.Status != ""}
+	// An old log's bill was rounded up to 100 ms, so the cost is worked out from the duration.
+	read.BilledMs = 0
+	if read.HasStatus && r.Status != "success" {
+		read.Outcome, read.Detail = classify(cmp.Or(r.ErrorType, r.Status), r)
+	}
+	return read, r.DurationMs > 0
+}
+
+// invocation takes the run to have succeeded.
+func (r report) invocation() tune.Invocation {
+	return tune.Invocation{
+		Outcome: tune.Succeeded, DurationMs: r.DurationMs, InitMs: r.InitMs, Cold: r.InitMs > 0,
+		BilledMs: r.BilledMs, UsedMB: int(r.UsedMB),
+	}
+}
 
 // findReport returns the request's own report from the tail of a log, or failing that the last one.
 func findReport(log, requestID string) (last report, found bool) {
 	for line := range strings.Lines(log) {
-		next := parseJSONReport(line)
-		if next.DurationMs == 0 {
-			next = parseTextReport(line)
-		}
+		next := parseReport(line)
 		if next.DurationMs <= 0 {
 			continue
 		}
@@ -48,6 +77,13 @@ func findReport(log, requestID string) (last report, found bool) {
 		last, found = next, true
 	}
 	return last, found
+}
+
+func parseReport(line string) report {
+	if r := parseJSONReport(line); r.DurationMs != 0 {
+		return r
+	}
+	return parseTextReport(line)
 }
 
 func parseJSONReport(line string) report {

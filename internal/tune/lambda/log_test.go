@@ -72,7 +72,7 @@ func TestClassify(t *testing.T) {
 		{`{"errorType":"TimeoutError","errorMessage":"the database timed out"}`, report{}, tune.Crashed},
 		{`not JSON`, report{}, tune.Crashed},
 	} {
-		if got, _ := classify([]byte(test.body), test.report); got != test.want {
+		if got, _ := classify(describeFailure([]byte(test.body)), test.report); got != test.want {
 			t.Errorf("%s with %+v is %q, want %q", test.body, test.report, got, test.want)
 		}
 	}

@@ -5,9 +5,12 @@ import (
 	"math"
 	"net/http"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
+
+	"golang.org/x/text/encoding/unicode"
 
 	"github.com/foresail-dev/foresail/internal/tune"
 	"github.com/foresail-dev/foresail/internal/tune/lambda"
@@ -287,7 +290,7 @@ func TestOpenNamesWhatIsWrong(t *testing.T) {
 		"Function not found":        func(s *scenario) { s.open.Name = "absent" },
 		"is version 7":              func(s *scenario) { s.Edit(func(state *lambdatest.State) { state.Version = "7" }) },
 		"outside Lambda's range":    func(s *scenario) { s.open.Range.MinMemoryMB = 64 },
-		"over Lambda's limit":       func(s *scenario) { s.open.Range.MaxTimeoutSeconds = 901 },
+		"over Lambda's limit":       func(s *scenario) { s.open.Range.MaxTimeoutSeconds = 1801 },
 		"still in progress":         func(s *scenario) { s.Edit(func(state *lambdatest.State) { state.Busy = 1000 }) },
 		"not authorized": func(s *scenario) {
 			s.Edit(func(state *lambdatest.State) { state.Before = every(1, "read", denied) })
@@ -301,6 +304,45 @@ func TestOpenNamesWhatIsWrong(t *testing.T) {
 }
 
 var denied = &lambdatest.Refusal{Status: http.StatusForbidden, Type: "AccessDeniedException", Message: "not authorized"}
+
+func TestAPayloadWithAByteOrderMarkIsSentAsUTF8(t *testing.T) {
+	const event = `{"name":"Zoë"}`
+	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(event)
+	for _, saved := range []string{event, "\ufeff" + event, utf16} {
+		path := filepath.Join(t.TempDir(), "event.json")
+		if err := os.WriteFile(path, []byte(saved), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if payload, err := lambda.ReadPayload(path); err != nil || string(payload.Body) != event {
+			t.Errorf("%q gave %q, %v", saved, payload.Body, err)
+		}
+	}
+}
+
+func TestAFunctionWithTheLongestTimeoutKeepsItInTrials(t *testing.T) {
+	s := newScenario(t, func(state *lambdatest.State) { state.TimeoutSeconds = 1800 })
+	if got := s.function().Subject().MaxTimeoutSeconds; got != 1800 {
+		t.Errorf("a trial has %d s", got)
+	}
+}
+
+func TestAFunctionThatIsRunOrBilledAnotherWayIsLeftAlone(t *testing.T) {
+	for field, value := range map[string]string{
+		"TenancyConfig":          `{"TenantIsolationMode":"PER_TENANT"}`,
+		"DurableConfig":          `{"ExecutionTimeout":3600}`,
+		"CapacityProviderConfig": `{"LambdaManagedInstancesCapacityProviderConfig":{"CapacityProviderArn":"arn"}}`,
+	} {
+		s := newScenario(t, func(state *lambdatest.State) { state.MoreFields = `,"` + field + `":` + value })
+		_, err := s.function().Plan(s.options, false)
+		wantError(t, err, field)
+		_, err = s.tune(t.Context())
+		wantError(t, err, field)
+		if state := s.State(); len(state.Updates)+len(state.Payloads) > 0 {
+			t.Errorf("%s: %d updates and %d invocations", field, len(state.Updates), len(state.Payloads))
+		}
+		s.wantLeftAt(original)
+	}
+}
 
 func TestBadPayloadsAreRefused(t *testing.T) {
 	for argument, want := range map[string]string{"{}=0": "weight is 0", "{}=NaN": "weight is NaN", `{"a"`: "not valid JSON", "absent.json=2": "absent.json"} {

@@ -12,11 +12,14 @@ import (
 	"github.com/foresail-dev/foresail/internal/tune"
 )
 
-// Plan says what Tune will change and spend. It fails if an earlier run has not been undone.
+// Plan says what Tune will change and spend. It fails if the function cannot be tuned, or an earlier run has not been undone.
 func (f *Function) Plan(options tune.Options, apply bool) (string, error) {
 	if f.record.exists() {
 		return "", fmt.Errorf("another run on %s is in progress, or was killed and left %s; if it was killed, run this again with --restore",
 			f.name, f.record.path)
+	}
+	if f.untunable != nil {
+		return "", f.untunable
 	}
 	subject := f.subject
 	ending := fmt.Sprintf("put back %s", subject.Current)
@@ -37,6 +40,9 @@ func (f *Function) Plan(options tune.Options, apply bool) (string, error) {
 // Tune runs the search, then restores the function however the search ended. With apply it keeps a result that meets
 // the goal instead. There can be both a result and an error, when the result could not be applied or undone.
 func (f *Function) Tune(ctx context.Context, options tune.Options, apply bool, notify func(string)) (result *tune.Result, err error) {
+	if f.untunable != nil {
+		return nil, f.untunable
+	}
 	if err := f.record.claim(); err != nil {
 		return nil, err
 	}

@@ -12,12 +12,8 @@ import (
 	"github.com/foresail-dev/foresail/internal/tune"
 )
 
-const (
-	// lambdaTimeoutSeconds is the longest timeout there is. A replay waits for nothing, so its trials can have it.
-	lambdaTimeoutSeconds = 900
-	// The draws have a stream of their own, so that they do not follow an agent's choices from the same seed.
-	drawStream = 0xdec
-)
+// The draws have a stream of their own, so that they do not follow an agent's choices from the same seed.
+const drawStream = 0xdec
 
 // Recording is one function's invocations, by memory size in MB.
 type Recording struct {
@@ -25,9 +21,12 @@ type Recording struct {
 	BySize   map[int][]tune.Invocation
 	// Current is the function's setting today, as far as it is known.
 	Current tune.Setting
+	// Warnings say what was assumed in reading it.
+	Warnings []string
 }
 
 // Target deals each size's invocations in a shuffled order, and shuffles again when they run out.
+// An agent learns from the repeats; a result does not count them.
 type Target struct {
 	recording Recording
 	subject   tune.Subject
@@ -47,12 +46,25 @@ func New(recording Recording, bounds tune.Range, seed uint64) (*Target, error) {
 	if current := recording.Current.MemoryMB; current > 0 && recording.BySize[current] == nil {
 		return nil, fmt.Errorf("%s was not recorded at the current size, %d MB; it has %v", recording.Function, current, recorded)
 	}
+	rows := map[int]int{}
+	for _, size := range recorded {
+		rows[size] = len(recording.BySize[size])
+	}
+	warnings := slices.Clone(recording.Warnings)
+	if only := recorded[0]; len(recorded) == 1 {
+		if rows[only] < tune.ConfirmingRuns {
+			return nil, fmt.Errorf("%s has only %d of the %d rows that a size needs, all at one size (%d MB), which shows too little; record that many at each of two or more sizes",
+				recording.Function, rows[only], tune.ConfirmingRuns, only)
+		}
+		warnings = append(warnings, fmt.Sprintf("Only %d MB was recorded, so no sizes were compared; record others to find a cheaper one.", only))
+	}
 	return &Target{
 		recording: recording, decks: map[int][]int{},
 		random: rand.New(rand.NewPCG(seed, drawStream)),
 		subject: tune.Subject{
-			Name: recording.Function, Sizes: sizes, Current: recording.Current,
-			MaxTimeoutSeconds: cmp.Or(bounds.MaxTimeoutSeconds, lambdaTimeoutSeconds),
+			Name: recording.Function, Sizes: sizes, Current: recording.Current, Recorded: rows, Warnings: warnings,
+			// A replay waits for nothing, so its trials can have the longest timeout there is.
+			MaxTimeoutSeconds: cmp.Or(bounds.MaxTimeoutSeconds, tune.LambdaTimeoutSeconds),
 		},
 	}, nil
 }

@@ -37,6 +37,8 @@ type State struct {
 	// MaxMemoryMB is the account's ceiling.
 	MaxMemoryMB int
 	JSONLogs    bool
+	// MoreFields is JSON to add to the configuration, starting with a comma.
+	MoreFields string
 
 	// Behave says how a run would go with no limit on its memory or time.
 	Behave func(memoryMB int, payload string) Run
@@ -161,8 +163,8 @@ func (s *State) describe(w io.Writer) {
 		status = "Failed"
 	}
 	fmt.Fprintf(w, `{"FunctionArn":%q,"Version":%q,"MemorySize":%d,"Timeout":%d,"CodeSha256":%q,"RevisionId":"%d",`+
-		`"State":"Active","LastUpdateStatus":%q,"LastUpdateStatusReason":%q,"Architectures":[%q]}`,
-		ARN, s.Version, s.MemoryMB, s.TimeoutSeconds, s.Code, s.Revision, status, s.UpdateFailure, s.Architecture)
+		`"State":"Active","LastUpdateStatus":%q,"LastUpdateStatusReason":%q,"Architectures":[%q]%s}`,
+		ARN, s.Version, s.MemoryMB, s.TimeoutSeconds, s.Code, s.Revision, status, s.UpdateFailure, s.Architecture, s.MoreFields)
 }
 
 func (s *State) update(w http.ResponseWriter, body []byte) *Refusal {
