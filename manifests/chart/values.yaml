@@ -33,6 +33,10 @@ certificates:
 prometheus:
   # Needed for objectives and warm starts. Without it, CPU from metrics-server is the only signal.
   url: ""
+  # aws, azure or google: sign in to that cloud's managed store as the pod's own identity.
+  auth: ""
+  # With `auth: aws`, the ARN of a role to assume, for a workspace in another account.
+  awsRole: ""
   # For basic authentication, with credentials.passwordKey.
   username: ""
   # The name to expect in Prometheus' certificate. The default is the URL's host.

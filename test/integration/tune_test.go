@@ -23,7 +23,7 @@ func TestTuneStaysOutOfTheAdapter(t *testing.T) {
 		t.Fatalf("these are not the adapter's packages:\n%s", listed)
 	}
 	for path := range strings.Lines(string(listed)) {
-		if strings.Contains(path, "foresail/internal/tune") || strings.Contains(path, "github.com/aws/") {
+		if strings.Contains(path, "foresail/internal/tune") || strings.Contains(path, "aws-sdk-go-v2/service/lambda") {
 			t.Errorf("the adapter imports %s", path)
 		}
 	}

@@ -34,6 +34,10 @@ type Options struct {
 	CertFile, KeyFile        string
 	TenantHeader, TenantFile string
 
+	Cloud Cloud
+	// AWSRole is the ARN of a role to assume, for a workspace in another account.
+	AWSRole string
+
 	// Timeout bounds an instant query, and RangeTimeout one page of history.
 	Timeout, RangeTimeout time.Duration
 	MaxResponseBytes      int64
@@ -45,6 +49,8 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.BearerTokenFile, "prometheus-bearer-token-file", "", "`file` with a bearer token for Prometheus")
 	flags.StringVar(&o.Username, "prometheus-username", "", "user `name` for basic authentication to Prometheus")
 	flags.StringVar(&o.PasswordFile, "prometheus-password-file", "", "`file` with the password for basic authentication")
+	flags.Var(&o.Cloud, "prometheus-auth", "sign in to a managed store with the usual credentials of this `cloud`: aws, azure or google")
+	flags.StringVar(&o.AWSRole, "prometheus-aws-role", "", "`ARN` of a role to assume, with --prometheus-auth aws")
 	flags.StringVar(&o.CAFile, "prometheus-ca-file", "", "`file` with the CA that signed Prometheus' certificate (default: the system's)")
 	flags.StringVar(&o.ServerName, "prometheus-server-name", "", "`name` to expect in Prometheus' certificate (default: the URL's host)")
 	flags.StringVar(&o.CertFile, "prometheus-cert-file", "", "`file` with a client certificate for Prometheus")
@@ -60,7 +66,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 func (o *Options) Configured() bool { return o.URL != "" }
 
 func (o *Options) signsIn() bool {
-	return cmp.Or(o.BearerTokenFile, o.Username, o.PasswordFile, o.CAFile, o.ServerName, o.CertFile, o.KeyFile) != ""
+	return cmp.Or(o.BearerTokenFile, o.Username, o.PasswordFile, o.CAFile, o.ServerName, o.CertFile, o.KeyFile, string(o.Cloud), o.AWSRole) != ""
 }
 
 func (o *Options) check() error {
@@ -73,6 +79,12 @@ func (o *Options) check() error {
 		return errors.New("--prometheus holds credentials, which would show in process lists; use --prometheus-username and --prometheus-password-file")
 	case o.BearerTokenFile != "" && o.Username != "":
 		return errors.New("use --prometheus-bearer-token-file or --prometheus-username, not both")
+	case o.Cloud != "" && (o.BearerTokenFile != "" || o.Username != ""):
+		return errors.New("--prometheus-auth cannot go with a bearer token or a user name")
+	case o.Cloud != "" && address.Scheme != "https":
+		return errors.New("--prometheus-auth needs an https:// URL in --prometheus, to keep the cloud's credentials secret")
+	case o.AWSRole != "" && o.Cloud != AWS:
+		return errors.New("--prometheus-aws-role needs --prometheus-auth aws")
 	case o.PasswordFile != "" && o.Username == "":
 		return errors.New("--prometheus-password-file needs --prometheus-username")
 	case (o.CertFile == "") != (o.KeyFile == ""):
@@ -113,7 +125,11 @@ func (o *Options) transport() (http.RoundTripper, error) {
 	if err := settings.Validate(); err != nil {
 		return nil, err
 	}
-	return config.NewRoundTripperFromConfig(settings, "foresail", config.WithUserAgent("foresail/"+version.String()))
+	transport, err := config.NewRoundTripperFromConfig(settings, "foresail", config.WithUserAgent("foresail/"+version.String()))
+	if err != nil {
+		return nil, err
+	}
+	return o.withCloud(transport)
 }
 
 func (o *Options) withTenant(next http.RoundTripper) (http.RoundTripper, error) {

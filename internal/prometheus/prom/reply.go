@@ -97,6 +97,8 @@ func (c *Client) explainStatus(status *statusError) error {
 	switch {
 	case denied && c.proxied:
 		return fmt.Errorf("%w (%w); it takes the right to get services/proxy, and a store that asks for no sign-in", ErrDenied, status)
+	case denied && c.options.Cloud != "":
+		return fmt.Errorf("%w (%w); check that the identity from --prometheus-auth %s may query this store", ErrDenied, status, c.options.Cloud)
 	case denied:
 		return fmt.Errorf("%w (%w); check the --prometheus-* credentials", ErrDenied, status)
 	case status.code == http.StatusNotFound && !c.proxied:

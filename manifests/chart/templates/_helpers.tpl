@@ -56,6 +56,7 @@ subjects:
 
 {{- define "foresail.prometheusArgs" }}
 {{- $flags := dict "prometheus" .url "prometheus-username" .username "prometheus-server-name" .serverName "prometheus-tenant-header" .tenantHeader
+  "prometheus-auth" .auth "prometheus-aws-role" .awsRole
   "query-namespaces" (join "," .queryNamespaces) "query-namespace-label" .queryNamespaceLabel "prometheus-timeout" .queryTimeout "warm-start" .warmStart }}
 {{- with .credentials }}
 {{- range $flag, $key := dict "bearer-token" .bearerTokenKey "password" .passwordKey "ca" .caKey "cert" .certKey "key" .keyKey "tenant" .tenantKey }}
