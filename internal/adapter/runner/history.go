@@ -79,7 +79,11 @@ func (h *HistoryFetcher) replayHistory(ctx context.Context, candidate *engine.En
 		if ctx.Err() != nil {
 			return replay{err: ctx.Err()}
 		}
-		observed.Time = observed.Time.Add(shift)
+		for _, at := range []*time.Time{&observed.Time, &observed.CPUTime, &observed.RatesTime} {
+			if !at.IsZero() {
+				*at = at.Add(shift)
+			}
+		}
 		candidate.Learn(observed)
 		learned.end = observed.Time
 	}

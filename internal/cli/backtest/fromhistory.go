@@ -85,11 +85,11 @@ func (p Prometheus) scenario(ctx context.Context, set *setup) (*scenario, error)
 			scene.warn("The query for bad requests never matched a series, and was counted as zero. Check it.")
 		}
 	} else {
-		// A reading is the mean of the window before it.
-		scene.fromCPU(recorded, past.Window/2)
+		// A reading is the mean of a window before it.
+		scene.fromCPU(recorded, past.Lag)
 	}
 	scene.service.InitialPods = set.settings.Rules.Clamp(seen[0].Replicas)
-	scene.assume("CPU is %s, every %s. Any burst shorter than %s is smoothed away, for every scaler alike.", past.CPUQuery, formatDuration(past.Step), formatDuration(past.Window))
+	scene.assume("CPU is %s, every %s. Any burst shorter than %s is smoothed away, for every scaler alike.", past.CPUQuery, formatDuration(past.Step), formatDuration(max(past.Step, past.Window)))
 	if found, asked := scene.counted(), p.To.Sub(p.From); found < asked*9/10 {
 		scene.warn("Prometheus has %s of the %s asked for.", formatDuration(found), formatDuration(asked))
 	}

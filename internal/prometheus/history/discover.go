@@ -112,19 +112,30 @@ func severalClusters(workload Workload, found []prom.Sample) error {
 	return fmt.Errorf("%s is %w: %.300s", workload, ErrSeveralClusters, strings.Join(names, ", "))
 }
 
-// window spans two scrapes even when they come unevenly, as cAdvisor's do.
-func (s cpuSource) window() time.Duration {
-	return max(30*time.Second, (s.scrape * 5 / 2).Round(time.Second))
+// housekeeping is how much longer than a scrape the time between two samples can be, with a margin.
+// cAdvisor dates a sample when it takes it, which is every 10 to 20 s.
+const housekeeping = 25 * time.Second
+
+// longestGap is the most time between two samples of a running container.
+func (s cpuSource) longestGap() time.Duration {
+	return max(s.scrape+housekeeping, (s.scrape * 3 / 2).Round(time.Second))
 }
 
+// reach is a range that holds two samples. A stopped pod has two in it for about longestGap, so cores and pods agree.
+func (s cpuSource) reach() time.Duration { return s.scrape + s.longestGap() }
+
+// age is that of the newest sample, on average.
+func (s cpuSource) age() time.Duration { return s.scrape / 2 }
+
 // coresQuery takes the largest of a container's series, since two jobs or two Prometheus replicas may scrape one kubelet.
+// It uses irate because rate takes uneven samples for a series that has stopped, and reads low.
 func (s cpuSource) coresQuery() string {
-	return fmt.Sprintf("sum(max by (%s, %s) (rate(%s[%.0fs])))", s.pod, s.container, s.series, s.window().Seconds())
+	return fmt.Sprintf("sum(max by (%s, %s) (irate(%s[%.0fs])))", s.pod, s.container, s.series, s.reach().Seconds())
 }
 
 // podsQuery looks back little more than a scrape: cAdvisor's series would otherwise outlive their pod by five minutes.
 func (s cpuSource) podsQuery() string {
-	return fmt.Sprintf("count(count by (%s) (count_over_time(%s[%.0fs])))", s.pod, s.series, (s.scrape * 3 / 2).Seconds())
+	return fmt.Sprintf("count(count by (%s) (count_over_time(%s[%.0fs])))", s.pod, s.series, s.longestGap().Seconds())
 }
 
 // countQueries read kube-state-metrics, in its current and older names. ready is empty for a kind that has no such series.

@@ -2,20 +2,23 @@
 package history
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/foresail-dev/foresail/api/v1alpha1"
+	"github.com/foresail-dev/foresail/internal/prometheus/objective"
 	"github.com/foresail-dev/foresail/internal/prometheus/prom"
 	"github.com/foresail-dev/foresail/internal/scaling/policy"
 )
 
-// shortestStep is no longer than the shortest rate window, so nothing falls between two readings.
+// shortestStep is no longer than an objective's usual window, so no request falls between two readings.
 const shortestStep = 30 * time.Second
 
 // The reasons for having no history that asking again will not cure.
@@ -56,8 +59,10 @@ type History struct {
 	// Observations are oldest first, on a grid of Step. A moment with no running pod is left out.
 	Observations []policy.Observation
 	Step         time.Duration
-	// Window is the time that each CPU reading is averaged over.
+	// Window is the time that each CPU reading is a mean over: that between two samples.
 	Window time.Duration
+	// Lag is how long before an observation the middle of its Window lies.
+	Lag time.Duration
 	// CPUQuery is the query that gave the cores used.
 	CPUQuery string
 	// Recorded is true when the counts came from kube-state-metrics. Otherwise they are of the pods that cAdvisor saw.
@@ -77,9 +82,20 @@ type column struct {
 
 func (c *column) at(i int) prom.Point {
 	if c.points == nil {
-		return prom.Point{Err: prom.ErrEmpty}
+		return prom.Point{Err: cmp.Or(c.err, prom.ErrEmpty)}
 	}
 	return c.points[i]
+}
+
+// checkWindow gives a query that never had a value its cause, if that is too short a window.
+func (c *column) checkWindow(ctx context.Context, client *prom.Client, at time.Time) {
+	hasSeries := func(point prom.Point) bool { return !errors.Is(point.Err, prom.ErrEmpty) }
+	if c.points == nil || slices.ContainsFunc(c.points, hasSeries) {
+		return
+	}
+	if err := objective.CheckWindow(ctx, client, c.query, at); err != nil {
+		c.points, c.err = nil, err
+	}
 }
 
 // columns are everything read. part is the objective's bad or good requests.
@@ -90,11 +106,12 @@ func Fetch(ctx context.Context, client *prom.Client, request Request) (*History,
 	if !request.From.Before(request.To) {
 		return nil, fmt.Errorf("the history must start (%s) before it ends (%s)", request.From.Format(time.RFC3339), request.To.Format(time.RFC3339))
 	}
+	client = client.Retrying()
 	source, err := discover(ctx, client, &request)
 	if err != nil {
 		return nil, err
 	}
-	past := &History{Step: max(shortestStep, source.scrape.Round(shortestStep)), Window: source.window(), CPUQuery: source.coresQuery()}
+	past := &History{Step: max(shortestStep, source.scrape.Round(shortestStep)), Window: source.scrape, Lag: source.age() + source.scrape/2, CPUQuery: source.coresQuery()}
 	// Moments on round times can be served from a query frontend's cache.
 	span := prom.Span{Start: request.From.Add(past.Step - 1).Truncate(past.Step).UTC(), Step: past.Step}
 	span.Points = int(request.To.Sub(span.Start)/past.Step) + 1
@@ -107,7 +124,9 @@ func Fetch(ctx context.Context, client *prom.Client, request Request) (*History,
 	if err := read.fetch(ctx, client, span, request.Progress); err != nil {
 		return nil, err
 	}
-	past.observe(ctx, read, span, &request)
+	read.requests.checkWindow(ctx, client, request.To)
+	read.part.checkWindow(ctx, client, request.To)
+	past.observe(read, source, span, &request)
 	if len(past.Observations) == 0 {
 		return nil, fmt.Errorf("%w for %s in that time", ErrNoHistory, request.Workload)
 	}
@@ -115,13 +134,13 @@ func Fetch(ctx context.Context, client *prom.Client, request Request) (*History,
 }
 
 func (c *columns) addObjective(request *Request) (err error) {
-	objective := request.Objective
-	if objective == nil {
+	queries := request.Objective
+	if queries == nil {
 		return nil
 	}
-	c.requests.query, err = request.Selector.narrow(objective.Requests)
+	c.requests.query, err = request.Selector.narrow(queries.Requests)
 	if err == nil {
-		c.part.query, err = request.Selector.narrow(objective.Bad + objective.Good)
+		c.part.query, err = request.Selector.narrow(queries.Bad + queries.Good)
 	}
 	if err != nil {
 		return fmt.Errorf("adding the selector to the objective's queries: %w", err)
@@ -139,7 +158,9 @@ func (c *columns) fetch(ctx context.Context, client *prom.Client, span prom.Span
 	if progress != nil {
 		var started atomic.Int64
 		client = client.Paced(func(context.Context) error {
-			progress(int(started.Add(1))-1, len(wanted)*span.Pages())
+			// Retries and smaller pages add requests.
+			total := len(wanted) * span.Pages()
+			progress(min(int(started.Add(1)), total)-1, total)
 			return nil
 		})
 	}

@@ -66,27 +66,42 @@ type Rates struct {
 
 // ReadRates evaluates an objective's queries at one moment. With a Problem, Requests may still be set.
 func ReadRates(ctx context.Context, querier Querier, objective v1alpha1.Objective, at time.Time) (Rates, *policy.Problem) {
-	requests, err := querier.Value(ctx, objective.Requests, at)
-	if err != nil {
-		return Rates{}, queryProblem("requests", err)
-	}
-	rates := Rates{Requests: &requests}
-	field, query := "bad", objective.Bad
-	if query == "" {
-		field, query = "good", objective.Good
-	}
-	part, err := querier.Value(ctx, query, at)
+	var requests, part prom.Point
+	requests.Value, requests.Err = Value(ctx, querier, objective.Requests, at)
 	switch {
-	case objective.Bad != "" && errors.Is(err, prom.ErrEmpty):
-		rates.Bad = new(0.0) // a healthy service has no series for errors
-	case err != nil:
-		return rates, queryProblem(field, err)
-	case part > excessTolerance*requests:
-		return Rates{}, policy.Problemf(v1alpha1.ReasonQueryFailed, "spec.objective.%s gives %.4g/s, more than all %.4g/s of spec.objective.requests", field, part, requests)
-	case objective.Bad != "":
-		rates.Bad, rates.BadMatched = new(min(part, requests)), true
+	case requests.Err != nil:
+	case objective.Bad == "":
+		part.Value, part.Err = Value(ctx, querier, objective.Good, at)
+	case hasShorterRange(objective.Bad, objective.Requests):
+		// Too short a window would pass for a service with no errors.
+		part.Value, part.Err = Value(ctx, querier, objective.Bad, at)
 	default:
-		rates.Bad = new(max(0, requests-part))
+		part.Value, part.Err = querier.Value(ctx, objective.Bad, at)
+	}
+	return RatesOf(objective, requests, part)
+}
+
+// RatesOf checks what an objective's queries gave at one moment. part is the result for its bad or good requests.
+func RatesOf(objective v1alpha1.Objective, requests, part prom.Point) (Rates, *policy.Problem) {
+	if requests.Err != nil {
+		return Rates{}, queryProblem("requests", requests.Err)
+	}
+	rates := Rates{Requests: &requests.Value}
+	field := "bad"
+	if objective.Bad == "" {
+		field = "good"
+	}
+	switch {
+	case objective.Bad != "" && errors.Is(part.Err, prom.ErrEmpty):
+		rates.Bad = new(0.0) // a healthy service has no series for errors
+	case part.Err != nil:
+		return rates, queryProblem(field, part.Err)
+	case part.Value > excessTolerance*requests.Value:
+		return Rates{}, policy.Problemf(v1alpha1.ReasonQueryFailed, "spec.objective.%s gives %.4g/s, more than all %.4g/s of spec.objective.requests", field, part.Value, requests.Value)
+	case objective.Bad != "":
+		rates.Bad, rates.BadMatched = new(min(part.Value, requests.Value)), true
+	default:
+		rates.Bad = new(max(0, requests.Value-part.Value))
 	}
 	return rates, nil
 }
