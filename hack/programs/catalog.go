@@ -46,4 +46,6 @@ var catalog = map[string]source{
 }
 
 // Names lists the programs that can be installed.
-func Names() []string { return slices.Sorted(maps.Keys(catalog)) }
+func Names() []string {
+	return append(slices.Sorted(maps.Keys(catalog)), debianPackages...)
+}

@@ -1,5 +1,6 @@
 // Package programs finds or installs the programs that the tests and the demo run.
 // It looks on PATH and in .tools/bin, then asks conda-forge, then downloads the maker's pinned release.
+// What conda-forge lacks, it unpacks from Debian's package.
 package programs
 
 import (
@@ -10,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 )
@@ -69,7 +71,8 @@ func (in installer) find(ctx context.Context, name string) (string, error) {
 		return path, nil
 	}
 	from, known := in.catalog[name]
-	if !known {
+	inDebian := slices.Contains(debianPackages, name)
+	if !known && !inDebian {
 		return "", fmt.Errorf("%s is not on PATH, and is none of %s", name, strings.Join(Names(), ", "))
 	}
 	// `go test ./...` runs packages side by side, and several may want the same program.
@@ -81,6 +84,9 @@ func (in installer) find(ctx context.Context, name string) (string, error) {
 	path := filepath.Join(in.dir, "bin", name)
 	if _, err := exec.LookPath(path); err == nil {
 		return path, nil
+	}
+	if inDebian {
+		return path, in.fromDebian(ctx, name, path)
 	}
 	condaErr := in.fromConda(ctx, from.conda, path)
 	if condaErr == nil {
