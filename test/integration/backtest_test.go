@@ -31,6 +31,9 @@ type pastService struct {
 // pastDeadline gives the service a gentler curve than the backtest assumes, so that the fit has something to find.
 const pastDeadline = 12
 
+// pastReleases is the time between its rollouts.
+const pastReleases = 20 * time.Hour
+
 // backfill returns what the fleet really used.
 func (p pastService) backfill(t testing.TB, prometheus *rig.Prometheus) sim.Outcome {
 	const podRate = 80
@@ -39,6 +42,9 @@ func (p pastService) backfill(t testing.TB, prometheus *rig.Prometheus) sim.Outc
 	service := sim.Service{PodRate: podRate, Curve: sim.QueueCurve(pastDeadline), Startup: 30 * time.Second, IdleCPU: 0.05, CPUNoise: 0.02}
 	series, totals := map[string][]rig.Sample{}, map[string]float64{}
 	var pods []string
+	service.Disturb = func(elapsed time.Duration) sim.Disturbance {
+		return sim.Disturbance{Revision: int(elapsed / pastReleases)}
+	}
 	started := 0
 	outcome := service.Replay(load, sim.NewBaseline(sim.LiveSettings(v1alpha1.Bandit, p.cpuPercent, 100, 0)), func(moment sim.Moment) {
 		for pods = pods[:min(len(pods), moment.Ready)]; len(pods) < moment.Ready; started++ {
@@ -60,6 +66,9 @@ func (p pastService) backfill(t testing.TB, prometheus *rig.Prometheus) sim.Outc
 		count(moment.Rate-moment.BadRate, `http_requests_total{namespace=%q,job=%q,code="200"}`, p.namespace, p.name)
 		count(moment.BadRate, `http_requests_total{namespace=%q,job=%q,code="503"}`, p.namespace, p.name)
 		write(float64(moment.Replicas), fmt.Sprintf(`kube_deployment_spec_replicas{namespace=%q,deployment=%q}`, p.namespace, p.name))
+		// A rollout shows as surge pods beside those that are up to date.
+		write(float64(moment.Pods), fmt.Sprintf(`kube_deployment_status_replicas{namespace=%q,deployment=%q}`, p.namespace, p.name))
+		write(float64(moment.Replicas), fmt.Sprintf(`kube_deployment_status_replicas_updated{namespace=%q,deployment=%q}`, p.namespace, p.name))
 	})
 	for name, samples := range series {
 		prometheus.Backfill(t, name, samples)
@@ -107,6 +116,9 @@ func TestBacktestReplaysARecordedFleet(t *testing.T) {
 	// The true curve gives 2% at 69% CPU, where the assumed one would allow 85%.
 	if result.Verdict.Outcome != backtest.Saves || result.Foresail.Utilization < 0.6 || result.Foresail.Utilization > 0.74 {
 		t.Errorf("%s Its pods run at %.2f", result.Verdict.Summary, result.Foresail.Utilization)
+	}
+	if assumed := strings.Join(result.Assumptions, "\n"); !strings.Contains(assumed, "rollouts (2) are replayed") {
+		t.Errorf("two rollouts were not found:\n%s", assumed)
 	}
 	if html, err := os.ReadFile(page); err != nil || !strings.Contains(string(html), "Recorded") {
 		t.Errorf("the report does not show the record: %v", err)

@@ -106,6 +106,7 @@ func Run(ctx context.Context, subject Subject, source Source, options Options) (
 	if err != nil {
 		return nil, err
 	}
+	scene.addConditions(set)
 	runs, err := compare(ctx, set, scene)
 	if err != nil {
 		return nil, err

@@ -67,7 +67,8 @@ func (p Prometheus) scenario(ctx context.Context, set *setup) (*scenario, error)
 			steady = append(steady, utilizations[i])
 		}
 	}
-	set.settle(quantile(steady, 0.999))
+	highestSeen := quantile(steady, 0.999)
+	set.settle(highestSeen)
 	// Pods that use next to nothing cannot idle at more than that.
 	set.pod.idle = min(set.pod.idle, quantile(steady, 1-peakShare)/2)
 	scene.record = &recordedFleet{source: "the pods that cAdvisor saw", busiest: quantile(steady, peakShare)}
@@ -75,7 +76,11 @@ func (p Prometheus) scenario(ctx context.Context, set *setup) (*scenario, error)
 		scene.record.source = "kube-state-metrics"
 	}
 	recorded := &timeline{seen: seen, pod: &set.pod, utilizations: utilizations, step: past.Step}
-	scene.load.Start, scene.unknown = seen[0].Time, recorded.gaps()
+	recorded.findWorkerBound(set.target(), set.settings.Budget, highestSeen)
+	scene.load.Start, scene.unknown, scene.scrape = seen[0].Time, recorded.gaps(), past.Step
+	if scene.rollouts, err = p.rollouts(ctx, set, recorded); err != nil {
+		return nil, err
+	}
 	scene.record.replicas = recorded.resample(0, func(i int) float64 { return float64(seen[i].Replicas) })
 	if set.objective != nil && set.objective.Requests != "" {
 		if err := scene.fromRequests(recorded, set); err != nil {
@@ -94,7 +99,7 @@ func (p Prometheus) scenario(ctx context.Context, set *setup) (*scenario, error)
 		scene.warn("Prometheus has %s of the %s asked for.", formatDuration(found), formatDuration(asked))
 	}
 	if share := recorded.saturation(); share > 1-peakShare {
-		scene.warn("The pods were at their CPU limit %s of the time. CPU hides how much more load there was, so the need for pods is understated.", percent(share))
+		scene.warn("The pods were %s %s of the time. CPU hides how much more load there was, so the need for pods is understated.", set.pod.ceiling(), percent(share))
 	}
 	return scene, nil
 }
@@ -114,15 +119,9 @@ func (s *scenario) fromRequests(recorded *timeline, set *setup) error {
 	if usualCost == 0 {
 		return errors.New("the objective's queries show no requests while the pods used CPU; correct them, or give --cpu-only")
 	}
-	var moments []evidence
+	moments := recorded.evidence(costs)
 	var all evidence
-	for i := range seen {
-		if seen[i].BadRate == nil {
-			continue
-		}
-		// CPU is averaged for longer than requests are, so requests tell a moment's load better.
-		moment := evidence{*seen[i].RequestRate * costs[i] / float64(seen[i].CPUPods), *seen[i].RequestRate, *seen[i].BadRate}
-		moments = append(moments, moment)
+	for _, moment := range moments {
 		all.requests += moment.requests
 		all.bad += moment.bad
 	}

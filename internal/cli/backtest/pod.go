@@ -30,6 +30,8 @@ type simulatedPod struct {
 	idle, full, reach float64
 	startup           time.Duration
 	startupSource     string
+	// workerBound is the evidence that the pod runs out of workers before CPU; empty if there is none.
+	workerBound string
 }
 
 func (p *simulatedPod) settle(target, highestSeen float64) {
@@ -44,6 +46,22 @@ func (p *simulatedPod) settle(target, highestSeen float64) {
 	p.reach = max(p.reach, highestSeen)
 	p.full = pod.Capacity{Request: 1, Limit: p.reach}.Full(target)
 	p.idle = idleShare * min(p.full, target/pod.HighestTarget)
+}
+
+// bindByWorkers makes the pod full at this utilization, which no load then takes it past.
+func (p *simulatedPod) bindByWorkers(utilization float64, evidence string) {
+	p.full, p.reach, p.workerBound = utilization, utilization, evidence
+}
+
+// ceiling names what stops the pod's CPU at its reach; empty if nothing does.
+func (p *simulatedPod) ceiling() string {
+	switch {
+	case p.workerBound != "":
+		return "out of workers"
+	case p.limit > 0:
+		return "at their CPU limit"
+	}
+	return ""
 }
 
 // fullness places a utilization between an idle pod, 0, and a full one, 1.

@@ -24,6 +24,10 @@ type scenario struct {
 	trace  TraceSummary
 	// record is nil unless the load came with a history of the real fleet.
 	record *recordedFleet
+	// scrape is the time between the record's samples; 0 if unknown.
+	scrape time.Duration
+	// rollouts began this long after the start.
+	rollouts []time.Duration
 
 	assumptions, warnings []string
 }

@@ -31,7 +31,7 @@ func (t *timeline) work(i int) float64 {
 }
 
 func (t *timeline) saturated(i int) bool {
-	return t.pod.limit > 0 && t.utilizations[i] >= saturatedShare*t.pod.reach
+	return t.pod.ceiling() != "" && t.utilizations[i] >= saturatedShare*t.pod.reach
 }
 
 func (t *timeline) saturation() (share float64) {
