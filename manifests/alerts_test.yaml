@@ -12,6 +12,9 @@ tests:
       - {series: 'foresail_policy_info{policy_namespace="shop",policy="trial",mode="Shadow"}', values: 1x120}
       - {series: 'foresail_policy_ready{policy_namespace="shop",policy="trial"}', values: 0x120}
       - {series: 'foresail_budget_left_ratio{policy_namespace="shop",policy="trial"}', values: -1x120}
+      - {series: 'foresail_fallback{policy_namespace="shop",policy="trial"}', values: 1x120}
+      - {series: 'foresail_policy_problem{policy_namespace="shop",policy="trial",condition="Healthy",reason="FellBack"}', values: 1x120}
+      - {series: 'foresail_fallback{policy_namespace="shop",policy="off"}', values: 0x120}
       - {series: 'foresail_budget_left_ratio{policy_namespace="shop",policy="off"}', values: -0.02x120}
       - {series: 'foresail_policy_info{policy_namespace="shop",policy="off",mode="Live"}', values: 1x120}
       - {series: 'foresail_policy_ready{policy_namespace="shop",policy="off"}', values: 0x120}
@@ -75,6 +78,53 @@ tests:
             exp_annotations:
               summary: shop/web is Live and serves no value.
               description: Its HPA cannot scale down, and scales up only on its guard.
+
+  - name: a fall-back fires at once, lasts through a fail-over, is one alert, and ends
+    interval: 1m
+    input_series:
+      - {series: 'foresail_leader{pod="a"}', values: 1x29 0x45}
+      - {series: 'foresail_leader{pod="b"}', values: 0x30 1x44}
+      - {series: 'foresail_policy_info{policy_namespace="shop",policy="web",mode="Live",pod="a"}', values: 1x29 stale}
+      - {series: 'foresail_policy_info{policy_namespace="shop",policy="web",mode="Live",pod="b"}', values: _x31 1x40}
+      - {series: 'foresail_fallback{policy_namespace="shop",policy="web",pod="a"}', values: 0x4 1x24 stale}
+      - {series: 'foresail_fallback{policy_namespace="shop",policy="web",pod="b"}', values: _x31 1x19 0x20}
+      - {series: 'foresail_policy_problem{policy_namespace="shop",policy="web",condition="Healthy",reason="FellBack"}', values: _x5 1x45 stale}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 4m, exp_samples: []}
+      - {expr: *firing, eval_time: 5m, exp_samples: &fellBack [{labels: '{alertname="ForesailFellBack",policy_namespace="shop",policy="web"}', value: 1}]}
+      - {expr: *firing, eval_time: 30m, exp_samples: *fellBack}
+      - {expr: *firing, eval_time: 50m, exp_samples: *fellBack}
+      - {expr: *firing, eval_time: 57m, exp_samples: []}
+
+  # TestBudgetGaugeCountsEveryCause shows that the adapter's gauge does fall for each of these.
+  - name: a budget overspent at maxReplicas, with Pending pods, by a dependency and by the policy, through a fail-over
+    interval: 1m
+    input_series:
+      - {series: 'foresail_leader{pod="a"}', values: 1x29 0x45}
+      - {series: 'foresail_leader{pod="b"}', values: 0x30 1x44}
+      - {series: 'foresail_policy_info{policy_namespace="shop",policy="capped",mode="Live"}', values: 1x29 stale 1x40}
+      - {series: 'foresail_budget_left_ratio{policy_namespace="shop",policy="capped"}', values: -2x29 stale -2x40}
+      - {series: 'foresail_policy_problem{policy_namespace="shop",policy="capped",condition="Healthy",reason="MaxReplicasTooLow"}', values: 1x29 stale 1x40}
+      - {series: 'foresail_policy_info{policy_namespace="shop",policy="pending",mode="Live"}', values: 1x29 stale 1x40}
+      - {series: 'foresail_budget_left_ratio{policy_namespace="shop",policy="pending"}', values: -2x29 stale -2x40}
+      - {series: 'foresail_policy_problem{policy_namespace="shop",policy="pending",condition="Healthy",reason="PodsNotReady"}', values: 1x29 stale 1x40}
+      - {series: 'foresail_policy_info{policy_namespace="shop",policy="dependency",mode="Live"}', values: 1x29 stale 1x40}
+      - {series: 'foresail_budget_left_ratio{policy_namespace="shop",policy="dependency"}', values: -2x29 stale -2x40}
+      - {series: 'foresail_policy_problem{policy_namespace="shop",policy="dependency",condition="Healthy",reason="FailuresNotFromLoad"}', values: 1x29 stale 1x40}
+      - {series: 'foresail_policy_info{policy_namespace="shop",policy="thin",mode="Live"}', values: 1x29 stale 1x40}
+      - {series: 'foresail_budget_left_ratio{policy_namespace="shop",policy="thin"}', values: -2x29 stale -2x40}
+      - {series: 'foresail_policy_problem{policy_namespace="shop",policy="thin",condition="Healthy",reason="BudgetOverspent"}', values: 1x29 stale 1x40}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 65m
+        exp_samples:
+          - {labels: '{alertname="ForesailBudgetSpent",policy_namespace="shop",policy="capped"}', value: 1}
+          - {labels: '{alertname="ForesailBudgetSpent",policy_namespace="shop",policy="pending"}', value: 1}
+          - {labels: '{alertname="ForesailBudgetSpent",policy_namespace="shop",policy="dependency"}', value: 1}
+          - {labels: '{alertname="ForesailBudgetSpent",policy_namespace="shop",policy="thin"}', value: 1}
+          - {labels: '{alertname="ForesailPolicyDegraded",policy_namespace="shop",policy="capped",condition="Healthy",reason="MaxReplicasTooLow"}', value: 1}
+          - {labels: '{alertname="ForesailPolicyDegraded",policy_namespace="shop",policy="pending",condition="Healthy",reason="PodsNotReady"}', value: 1}
+          - {labels: '{alertname="ForesailPolicyDegraded",policy_namespace="shop",policy="dependency",condition="Healthy",reason="FailuresNotFromLoad"}', value: 1}
 
   - name: an adapter in trouble
     interval: 1m

@@ -40,10 +40,20 @@ groups:
         annotations:
           summary: "{{ $labels.policy_namespace }}/{{ $labels.policy }} is Live and serves no value."
           description: Its HPA cannot scale down, and scales up only on its guard.
+      # The ranges keep it firing through a fail-over, when no replica exports a policy's series.
+      - alert: ForesailFellBack
+        expr: |
+          max by (policy_namespace, policy) (max_over_time(foresail_fallback[5m])) == 1
+          and on (policy_namespace, policy) last_over_time(foresail_policy_info{mode="Live"}[5m])
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.policy_namespace }}/{{ $labels.policy }} has fallen back to its baseline."
+          description: It burned its budget fast, or did plainly worse than its baseline. Its Healthy condition gives the cause.
+      # A fall-back and an overspent budget have alerts of their own.
       - alert: ForesailPolicyDegraded
         expr: |
           max by (policy_namespace, policy, condition, reason) (
-            foresail_policy_problem{condition=~"CPUSignal|ObjectiveSignal|Healthy|State"}
+            foresail_policy_problem{condition=~"CPUSignal|ObjectiveSignal|Healthy|State",reason!~"FellBack|BudgetOverspent"}
           )
           unless on (policy_namespace, policy) foresail_policy_problem{reason="ScaledToZero"}
         for: 30m
@@ -51,16 +61,16 @@ groups:
         annotations:
           summary: "{{ $labels.policy_namespace }}/{{ $labels.policy }} reports {{ $labels.reason }}."
           description: The policy's {{ $labels.condition }} condition gives the cause.
-      # A policy aims to spend all of its budget, so only a clear overspend is news.
+      # A policy aims to spend all of its budget, so only a clear overspend is news. The ranges keep a fail-over from restarting the hour.
       - alert: ForesailBudgetSpent
         expr: |
-          max by (policy_namespace, policy) (foresail_budget_left_ratio) < -0.1
-          and on (policy_namespace, policy) foresail_policy_info{mode="Live"}
+          max by (policy_namespace, policy) (last_over_time(foresail_budget_left_ratio[5m])) < -0.1
+          and on (policy_namespace, policy) last_over_time(foresail_policy_info{mode="Live"}[5m])
         for: 1h
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.policy_namespace }}/{{ $labels.policy }} has overspent its budget."
-          description: More requests were bad than its objective allows or, without one, it risked more overload than its baseline.
+          description: More requests were bad than its objective allows, whatever the cause. With no objective nothing measures them, and this is only an estimate of its risk of overload.
       - alert: ForesailNoRedundancy
         expr: count(foresail_leader) < 2
         for: 30m
