@@ -482,7 +482,7 @@ spec:
                 type: string
               baselineReplicas:
                 description: BaselineReplicas is the count that the baseline HPA would
-                  ask for.
+                  have. When Live, it is an estimate.
                 format: int32
                 type: integer
               conditions:
@@ -747,6 +747,15 @@ rules:
   - apiGroups: [external.metrics.k8s.io]
     resources: [desired-replicas]
     verbs: [get, list]
+  # For `foresail status` and `doctor`, where the role is bound across the cluster.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [foresail]
+    verbs: [get, list]
+  - apiGroups: [apiregistration.k8s.io]
+    resources: [apiservices]
+    resourceNames: [v1beta1.external.metrics.k8s.io]
+    verbs: [get]
 ---
 # Checkpoints and status are left out: they are the adapter's to write.
 apiVersion: rbac.authorization.k8s.io/v1

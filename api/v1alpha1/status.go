@@ -22,7 +22,7 @@ type ScalingPolicyStatus struct {
 	CurrentReplicas *int32 `json:"currentReplicas,omitempty"`
 	// DesiredReplicas is the policy's count. It is absent when there is no trustworthy one.
 	DesiredReplicas *int32 `json:"desiredReplicas,omitempty"`
-	// BaselineReplicas is the count that the baseline HPA would ask for.
+	// BaselineReplicas is the count that the baseline HPA would have. When Live, it is an estimate.
 	BaselineReplicas *int32 `json:"baselineReplicas,omitempty"`
 	// Reason explains DesiredReplicas in a sentence.
 	Reason string `json:"reason,omitempty"`

@@ -46,6 +46,9 @@ func newControlCommand(shared *globals, verb, short string, control inspect.Cont
 			bar := progress.New(cmd.ErrOrStderr(), verb)
 			result := control.Apply(cmd.Context(), kube, policies, whenMany(bar))
 			bar.Close()
+			if outage := inspect.Outage(cmd.Context(), kube, policies, time.Now()); outage != "" {
+				fmt.Fprintf(cmd.ErrOrStderr(), "warning: %s. This takes effect once it has one; `foresail release` works without it\n", outage)
+			}
 			if err := shared.print(cmd.OutOrStdout(), result); err != nil || result.Failures() == 0 {
 				return err
 			}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -47,6 +48,10 @@ func (f *doctorFlags) examine(cmd *cobra.Command, shared *globals) (*inspect.Dia
 	if f.uninstall {
 		return doctor.ExamineUninstall(cmd.Context())
 	}
+	inspect.AwaitNewAPIService(cmd.Context(), kube, func(limit time.Duration) {
+		fmt.Fprintf(cmd.ErrOrStderr(), "the APIService is new; waiting up to %s for it to answer\n", limit)
+	})
+	doctor.Now = time.Now()
 	if !f.all {
 		doctor.Namespace = *shared.kube.Namespace
 	}

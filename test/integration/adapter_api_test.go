@@ -73,6 +73,11 @@ func TestPolicyValidationNamesTheField(t *testing.T) {
 		`hpa: Web/1`:                                                     "spec.hpa",
 		`seedFrom: ../seed`:                                              "spec.seedFrom",
 		`container: "my app"`:                                            "spec.container",
+		`maxSaving: 101`:                                                 "from 0 to 100",
+		`maxSaving: -1`:                                                  "from 0 to 100",
+		`maxSaving: "130%"`:                                              "from 0 to 100",
+		`maxSaving: half`:                                                "from 0 to 100",
+		`maxSaving: 0.3`:                                                 "spec.maxSaving",
 		`startupSeconds: -1`:                                             "spec.startupSeconds",
 		`baseline: {cpuUtilization: 0}`:                                  "spec.baseline.cpuUtilization",
 		`baseline: {cpuAverageValue: 0}`:                                 "spec.baseline.cpuAverageValue",
@@ -89,6 +94,11 @@ func TestPolicyValidationNamesTheField(t *testing.T) {
 	} {
 		if err := create("web", spec); !apierrors.IsInvalid(err) || !strings.Contains(err.Error(), says) {
 			t.Errorf("%s: got %v; want a refusal that names %s", spec, err, says)
+		}
+	}
+	for _, spec := range []string{`maxSaving: 0`, `maxSaving: 30`, `maxSaving: "30%"`, `maxSaving: "12.5%"`, `maxSaving: "100%"`} {
+		if err := create("web", spec); err != nil {
+			t.Errorf("%s: %v", spec, err)
 		}
 	}
 	if err := create(strings.Repeat("a", 64), ""); err == nil || !strings.Contains(err.Error(), "63 characters") {

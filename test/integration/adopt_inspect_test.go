@@ -71,6 +71,10 @@ func TestExplainFindsWhatHoldsTheRealHPA(t *testing.T) {
 				return nil
 			})
 			o.wantOutput(o.foresail("explain", "hpa/web"), 0, fmt.Sprintf("HPA web sets %d", test.settles), string(test.want))
+			explained := o.foresail("explain", "web").OK(t)
+			if named := strings.Contains(explained, "keeps a scale-down window of 3600s"); named != (test.want == inspect.CauseWindow) {
+				t.Errorf("only a kept window should be named:\n%s", explained)
+			}
 		})
 	}
 }

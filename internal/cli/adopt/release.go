@@ -45,6 +45,7 @@ func (c *Change) dropPolicy(entry manifest.Entry, saved *record) error {
 	}
 	if saved.AddedPolicy && equal(entry.Policy, newPolicy(saved.Policy, entry.HPA, baselineOf(original), saved.Relay)) {
 		entry.PolicyObject.Remove()
+		c.note("PolicyRemoved", "policy %q is removed from the file; if it is pruned, its record of the saving goes too, so keep `foresail status --report FILE` first", saved.Policy)
 	} else {
 		c.notePolicyStays()
 	}

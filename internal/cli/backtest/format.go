@@ -3,27 +3,14 @@ package backtest
 import (
 	"fmt"
 	"math"
-	"strconv"
 	"strings"
 	"time"
 
-	"golang.org/x/text/language"
-	"golang.org/x/text/message"
+	"github.com/foresail-dev/foresail/internal/cli/render"
 )
 
-// grouped writes a number with commas between its thousands.
-func grouped(value float64, decimals int) string {
-	return message.NewPrinter(language.English).Sprintf("%.*f", decimals, value)
-}
-
-// significant keeps about that many digits, and never rounds a whole number.
-func significant(value float64, digits int) string {
-	if size := math.Abs(value); size >= math.Pow(10, float64(digits-1)) || size == 0 {
-		return grouped(value, 0)
-	}
-	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(value, 'g', digits, 64), 64)
-	return strconv.FormatFloat(rounded, 'f', -1, 64)
-}
+// Numbers read the same here as in status.
+var grouped, significant, money = render.Grouped, render.Significant, render.Money
 
 func figure(value float64) string { return significant(value, 3) }
 
@@ -45,18 +32,6 @@ func moreOrFewer(change float64) string {
 		return percent(-change) + " fewer"
 	}
 	return percent(change) + " more"
-}
-
-func money(value float64) string {
-	switch {
-	case value <= -0.005:
-		return "-" + money(-value)
-	case value >= 100:
-		return "$" + grouped(value, 0)
-	case value > 0 && value < 0.1:
-		return "$" + significant(value, 2)
-	}
-	return "$" + grouped(max(value, 0), 2)
 }
 
 // formatDuration writes a duration in its largest fitting unit.

@@ -14,6 +14,9 @@ import (
 	"github.com/foresail-dev/foresail/internal/scaling/hpa"
 )
 
+// reasonScaledToZero is the controller's reason for leaving a workload at 0 pods.
+const reasonScaledToZero = "ScalingDisabled"
+
 // CauseKind is a reason for an HPA's count not to be its policy's.
 type CauseKind string
 
@@ -61,7 +64,7 @@ func Differences(autoscaler *autoscalingv2.HorizontalPodAutoscaler, policy *v1al
 		return []Cause{because(CauseShadow, "the HPA does not read this policy, and scales on its own metrics; `foresail adopt hpa/%s` changes that", autoscaler.Name)}
 	case able.Status == corev1.ConditionFalse:
 		return []Cause{because(CauseInactive, "%s", able.Message)}
-	case active.Reason == "ScalingDisabled":
+	case active.Reason == reasonScaledToZero:
 		return []Cause{because(CauseInactive, "the workload was scaled to 0, and the HPA leaves it there until it is scaled up by hand")}
 	case value == nil:
 		return []Cause{because(CauseNoValue, "with no value from the policy, the HPA holds its count, or scales up on its other metrics")}

@@ -8,22 +8,11 @@ import (
 	"time"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
-	coordinationv1 "k8s.io/api/coordination/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/util/duration"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/foresail-dev/foresail/api/v1alpha1"
 	"github.com/foresail-dev/foresail/internal/cli/cluster"
 	"github.com/foresail-dev/foresail/internal/prometheus/prom"
-	"github.com/foresail-dev/foresail/internal/scaling/hpa"
-)
-
-const (
-	leaseName = "foresail"
-	// leaseGrace allows for a fail-over, and for this machine's clock to differ from the cluster's.
-	leaseGrace = time.Minute
-	apiService = "v1beta1.external.metrics.k8s.io"
 )
 
 // Doctor checks a cluster's set-up.
@@ -85,7 +74,7 @@ func (d *Doctor) Examine(ctx context.Context) (*Diagnosis, error) {
 		checks.checkPolicy(ctx, &checks.policies[i])
 	}
 	for i := range checks.autoscalers {
-		checks.checkHPA(&checks.autoscalers[i])
+		checks.checkHPA(ctx, &checks.autoscalers[i])
 	}
 	return &checks.Diagnosis, nil
 }
@@ -100,8 +89,8 @@ func (d *Doctor) ExamineUninstall(ctx context.Context) (*Diagnosis, error) {
 		autoscaler := &checks.autoscalers[i]
 		if _, reads := cluster.PolicyReadBy(autoscaler, checks.policies); reads {
 			checks.add(hpaSubject(autoscaler), Fail, "it still reads Foresail's metric, and without it would never scale down; run `foresail release -A`")
-		} else {
-			checks.checkHPA(autoscaler)
+		} else if hasRecord(autoscaler) {
+			checks.add(hpaSubject(autoscaler), Warn, "it no longer reads Foresail, but may keep the CPU guard or the 0s window; `foresail release` clears them")
 		}
 	}
 	if checks.Failures() == 0 {
@@ -123,26 +112,14 @@ func (d *Doctor) ExamineUninstall(ctx context.Context) (*Diagnosis, error) {
 
 func (c *checker) checkAdapter(ctx context.Context) {
 	const subject = "adapter"
-	var leases coordinationv1.LeaseList
-	if err := c.Client.List(ctx, &leases, client.MatchingFields{"metadata.name": leaseName}); err != nil {
+	switch leads, finding, err := readLease(ctx, c.Client, c.Now); {
+	case err != nil:
 		c.add(subject, Skip, "cannot read its Lease: %v", err)
-		return
+	case leads:
+		c.add(subject, OK, "%s", finding)
+	default:
+		c.add(subject, Fail, "%s; look at its pods", finding)
 	}
-	problem := "no Lease named " + leaseName + " exists, so no replica has started"
-	for _, lease := range leases.Items {
-		spec := lease.Spec
-		if spec.HolderIdentity == nil || *spec.HolderIdentity == "" || spec.RenewTime == nil {
-			problem = "no replica leads, in namespace " + lease.Namespace
-			continue
-		}
-		age := c.Now.Sub(spec.RenewTime.Time)
-		if age < leaseGrace {
-			c.add(subject, OK, "%s leads, in namespace %s", *spec.HolderIdentity, lease.Namespace)
-			return
-		}
-		problem = fmt.Sprintf("no replica has led for %s, in namespace %s", duration.HumanDuration(age), lease.Namespace)
-	}
-	c.add(subject, Fail, "%s; look at its pods", problem)
 }
 
 func (c *checker) checkAPIService() {
@@ -181,11 +158,7 @@ func (c *checker) checkMetricsServer(ctx context.Context) {
 func (c *checker) checkPolicy(ctx context.Context, policy *v1alpha1.ScalingPolicy) {
 	subject, status, before := policySubject(policy), statusOf(policy, c.Now), len(c.Checks)
 	for _, problem := range status.Problems {
-		verdict := Warn
-		if problem.Condition == v1alpha1.ConditionReady && problem.Reason != v1alpha1.ReasonScaledToZero {
-			verdict = Fail
-		}
-		c.add(subject, verdict, "%s: %s", problem.Reason, problem.Message)
+		c.add(subject, verdictOn(problem, status.Mode), "%s: %s", problem.Reason, problem.Message)
 	}
 	if status.Ready && c.providerErr == nil {
 		if _, err := c.Client.Value(ctx, policy.Namespace, v1alpha1.MetricName, policy.Name); err != nil && !apierrors.IsForbidden(err) {
@@ -198,27 +171,19 @@ func (c *checker) checkPolicy(ctx context.Context, policy *v1alpha1.ScalingPolic
 	if len(c.Checks) == before {
 		c.add(subject, OK, "%s, asking for %s", status.Mode, countOr(status.DesiredReplicas, "nothing yet"))
 	}
+	if policy.Spec.Objective == nil {
+		c.add(subject, Warn, "it has no objective, so nothing measures its bad requests and Foresail cannot see harm; set spec.objective")
+	}
 }
 
-// checkHPA reports only what is wrong, and only what no policy's status could show.
-func (c *checker) checkHPA(autoscaler *autoscalingv2.HorizontalPodAutoscaler) {
-	name, reads := cluster.PolicyReadBy(autoscaler, c.policies)
-	_, recorded := autoscaler.Annotations[v1alpha1.AdoptionAnnotation]
-	_, guarded := hpa.CPUTargetOf(&autoscaler.Spec)
-	at := slices.IndexFunc(c.policies, func(policy v1alpha1.ScalingPolicy) bool {
-		return policy.Name == name && policy.Namespace == autoscaler.Namespace
-	})
-	switch subject := hpaSubject(autoscaler); {
-	case !reads && recorded:
-		c.add(subject, Warn, "it no longer reads Foresail, but may keep the guard or the 0s window; `foresail release` clears them")
-	case !reads:
-	case at < 0:
-		c.add(subject, Fail, "it reads policy %q, which does not exist, so it cannot scale down; adopt it again, or release it", name)
-	case c.policies[at].HPAName() != autoscaler.Name:
-		c.add(subject, Fail, "it reads policy %q, which computes the count of HPA %q", name, c.policies[at].HPAName())
-	case !guarded && len(autoscaler.Spec.Metrics) == 1:
-		c.add(subject, Warn, "it has no CPU guard, so nothing scales it up if Foresail cannot")
+// verdictOn fails a policy that has no value, or that is failing real requests. In Shadow it can fail none.
+func verdictOn(problem Problem, mode v1alpha1.Mode) Verdict {
+	noValue := problem.Condition == v1alpha1.ConditionReady && problem.Reason != v1alpha1.ReasonScaledToZero
+	harmful := problem.Reason == v1alpha1.ReasonFellBack || problem.Reason == reasonFastBurn
+	if noValue || (harmful && mode == v1alpha1.Live) {
+		return Fail
 	}
+	return Warn
 }
 
 func hpaSubject(autoscaler *autoscalingv2.HorizontalPodAutoscaler) string {

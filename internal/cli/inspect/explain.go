@@ -16,6 +16,7 @@ import (
 
 	"github.com/foresail-dev/foresail/api/v1alpha1"
 	"github.com/foresail-dev/foresail/internal/cli/cluster"
+	"github.com/foresail-dev/foresail/internal/scaling/hpa"
 )
 
 // Explanation says why a policy's count is what it is, and why its HPA's differs.
@@ -33,6 +34,8 @@ type Explanation struct {
 	HPAReplicas *int32 `json:"hpaReplicas,omitempty"`
 	// Causes are why that is not the policy's count. There are none if it is.
 	Causes []Cause `json:"causes"`
+	// KeptWindowSeconds is the scale-down window of an HPA that reads the policy, if it has one.
+	KeptWindowSeconds int `json:"keptWindowSeconds,omitempty"`
 
 	now time.Time
 }
@@ -64,6 +67,9 @@ func Explain(ctx context.Context, kube *cluster.Client, policy *v1alpha1.Scaling
 		value = cmp.Or(value, status.DesiredReplicas)
 	}
 	explained.HPAReplicas, explained.Causes = new(countOf(&autoscaler)), Differences(&autoscaler, policy, value)
+	if hpa.MetricFor(&autoscaler.Spec, policy) != nil {
+		explained.KeptWindowSeconds = int(hpa.RulesOf(&autoscaler.Spec).Down.Window.Seconds())
+	}
 	return explained, nil
 }
 
@@ -89,6 +95,10 @@ func (e *Explanation) WriteText(out io.Writer) error {
 	for _, cause := range e.Causes {
 		fmt.Fprintf(&text, "  %s: %s\n", cause.Kind, oneLine(cause.Message))
 	}
+	if e.KeptWindowSeconds > 0 {
+		fmt.Fprintf(&text, "It keeps a scale-down window of %ds, so a pod goes only after that long without being asked for, which limits the saving.\n"+
+			"Foresail does its own damping: unless another metric needs the window, set behavior.scaleDown.stabilizationWindowSeconds to 0.\n", e.KeptWindowSeconds)
+	}
 	if len(e.Problems) > 0 {
 		text.WriteString("\nProblems:\n")
 	}
@@ -112,7 +122,11 @@ func (e *Explanation) writeDecision(text *strings.Builder) {
 	}
 	line(e.Reason != "", "why: %s", oneLine(e.Reason))
 	line(e.Guard != "", "safety rule: %s", e.Guard)
-	line(e.BaselineReplicas != nil, "baseline: the HPA before adoption would ask for %s", countOr(e.BaselineReplicas, ""))
+	baseline := countOr(e.BaselineReplicas, "")
+	if e.Mode == v1alpha1.Live {
+		baseline += " (estimated)"
+	}
+	line(e.BaselineReplicas != nil, "baseline: the HPA before adoption would ask for %s", baseline)
 	line(e.StartupSeconds != nil, "start-up: a new pod takes %ss to be Ready", countOr(e.StartupSeconds, ""))
 	served := countOr(e.ServedReplicas, "")
 	line(e.Mode == v1alpha1.Live && served != "" && served != countOr(e.DesiredReplicas, ""), "since then, the metric has become %s", served)

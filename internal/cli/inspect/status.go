@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -14,14 +15,25 @@ import (
 	"github.com/foresail-dev/foresail/api/v1alpha1"
 )
 
-// staleAfter is over twice the time that the adapter takes to refresh the status of 1,000 policies.
-const staleAfter = 30 * time.Minute
+const (
+	// staleAfter is over twice the time that the adapter takes to refresh the status of 1,000 policies.
+	staleAfter = 30 * time.Minute
+	// fastBurn is the burn rate that spends a week's budget in under a day and a half. A daily peak stays under it.
+	fastBurn       = 5
+	reasonFastBurn = "BudgetBurningFast"
+
+	// estimated goes before a figure that was not measured, and none stands for one that is not known.
+	estimated, none = "~", "-"
+)
 
 // Status compares each policy with its baseline.
 type Status struct {
 	Policies []PolicyStatus `json:"policies"`
 	// Total adds up the policies that have evidence.
-	Total Total `json:"total"`
+	Total  Total  `json:"total"`
+	Prices Prices `json:"prices"`
+	// Warnings are about the adapter, and so about every row.
+	Warnings []string `json:"warnings,omitempty"`
 
 	now time.Time
 }
@@ -40,8 +52,10 @@ type PolicyStatus struct {
 	DesiredReplicas *int32             `json:"desiredReplicas"`
 	Evidence        *v1alpha1.Evidence `json:"evidence,omitempty"`
 	// SavingPercent is an estimate, of the baseline's pod-hours. It is negative if Foresail uses more.
-	SavingPercent *float64  `json:"savingPercent,omitempty"`
-	Problems      []Problem `json:"problems,omitempty"`
+	SavingPercent *float64 `json:"savingPercent,omitempty"`
+	// Saved is absent if the policy has never been Live.
+	Saved    *Saved    `json:"saved,omitempty"`
+	Problems []Problem `json:"problems,omitempty"`
 }
 
 // Total is pod-hours over several policies. Part of each figure may be an estimate.
@@ -49,21 +63,35 @@ type Total struct {
 	ForesailPodHours float64  `json:"foresailPodHours"`
 	BaselinePodHours float64  `json:"baselinePodHours"`
 	SavingPercent    *float64 `json:"savingPercent,omitempty"`
+	// Saved counts only time that was Live. The figures above take in Shadow too.
+	Saved *Saved `json:"saved,omitempty"`
 }
 
 // Summarize reads the policies' status.
-func Summarize(policies []v1alpha1.ScalingPolicy, now time.Time) *Status {
-	summary := &Status{Policies: []PolicyStatus{}, now: now}
+func Summarize(policies []v1alpha1.ScalingPolicy, prices Prices, now time.Time) *Status {
+	summary := &Status{Policies: []PolicyStatus{}, Prices: prices, now: now}
 	for i := range policies {
 		row := statusOf(&policies[i], now)
 		if evidence := row.Evidence; evidence != nil {
 			summary.Total.ForesailPodHours += evidence.Foresail.PodHours
 			summary.Total.BaselinePodHours += evidence.Baseline.PodHours
 		}
+		row.Saved = prices.value(policies[i].Status.Saving)
+		if row.Saved != nil {
+			summary.Total.Saved = summary.Total.Saved.plus(row.Saved)
+		}
 		summary.Policies = append(summary.Policies, row)
 	}
 	summary.Total.SavingPercent = saving(summary.Total.ForesailPodHours, summary.Total.BaselinePodHours)
 	return summary
+}
+
+// NoteOutage records that nothing is deciding, which the policies' own status cannot show.
+func (s *Status) NoteOutage(cause string) {
+	s.Warnings = append(s.Warnings, cause+". These figures stand still, and Live HPAs cannot scale down; run `foresail doctor`")
+	for i := range s.Policies {
+		s.Policies[i].Ready = false
+	}
 }
 
 func statusOf(policy *v1alpha1.ScalingPolicy, now time.Time) PolicyStatus {
@@ -82,6 +110,10 @@ func statusOf(policy *v1alpha1.ScalingPolicy, now time.Time) PolicyStatus {
 		row.Problems = append(row.Problems, Problem{v1alpha1.ConditionReady, "StaleStatus",
 			fmt.Sprintf("its last decision was %s ago; check that the adapter is running", duration.HumanDuration(now.Sub(status.DecidedAt.Time)))})
 	}
+	if row.Ready && row.Mode == v1alpha1.Live && row.Evidence != nil && row.Evidence.BurnRate != nil && *row.Evidence.BurnRate >= fastBurn {
+		row.Problems = append(row.Problems, Problem{v1alpha1.ConditionHealthy, reasonFastBurn,
+			fmt.Sprintf("in the last hour, %.1f times as many requests were bad as its objective allows", *row.Evidence.BurnRate)})
+	}
 	return row
 }
 
@@ -98,34 +130,48 @@ func (s *Status) WriteText(out io.Writer) error {
 		_, err := io.WriteString(out, "No ScalingPolicy found. `foresail adopt hpa/NAME --shadow --apply` makes one.\n")
 		return err
 	}
-	var text, problems strings.Builder
+	var text strings.Builder
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "NAMESPACE\tNAME\tMODE\tREADY\tPODS\tDESIRED\tOVER\tPOD-HOURS\tBASELINE\tSAVING\tBAD\tBASELINE-BAD\tBUDGET")
 	for _, row := range s.Policies {
 		fmt.Fprintln(table, strings.Join(row.cells(s.now), "\t"))
-		for _, problem := range row.Problems {
-			fmt.Fprintf(&problems, "%s/%s: %s: %s\n", row.Namespace, row.Name, problem.Reason, oneLine(problem.Message))
-		}
 	}
 	if err := table.Flush(); err != nil {
 		return err
 	}
-	if total := s.Total; total.SavingPercent != nil {
-		if len(s.Policies) > 1 {
-			fmt.Fprintf(&text, "\nTotal: ~%.1f pod-hours against ~%.1f, a saving of ~%.0f%%.", total.ForesailPodHours, total.BaselinePodHours, *total.SavingPercent)
-		}
-		text.WriteString("\n~ marks an estimate. In Shadow, Foresail's fleet is simulated and the baseline is the real HPA; when Live, the baseline is replayed.\n" +
-			"BAD is the share of bad requests or, with no objective, of load at risk of overload.\n")
+	total := s.Total
+	if total.SavingPercent != nil && len(s.Policies) > 1 {
+		fmt.Fprintf(&text, "\nTotal: ~%.1f pod-hours against ~%.1f, a saving of %s.\n", total.ForesailPodHours, total.BaselinePodHours, formatSaving(total.SavingPercent))
 	}
-	if problems.Len() > 0 {
-		text.WriteString("\n" + problems.String())
+	if err := s.writeSavings(&text); err != nil {
+		return err
+	}
+	if total.SavingPercent != nil || total.Saved != nil {
+		text.WriteString("\n~ marks an estimate. In Shadow, Foresail's fleet is simulated and the baseline is the real HPA; when Live, the baseline is replayed.\n" +
+			"BAD is the share of bad requests. Nothing measures them without an objective that can be read.\n")
+	}
+	if problems := s.problemLines(); len(problems) > 0 {
+		fmt.Fprintf(&text, "\n%s\n", strings.Join(problems, "\n"))
 	}
 	_, err := io.WriteString(out, text.String())
 	return err
 }
 
+func (s *Status) problemLines() (lines []string) {
+	for _, warning := range s.Warnings {
+		lines = append(lines, "Warning: "+warning)
+	}
+	for _, row := range s.Policies {
+		for _, problem := range row.Problems {
+			lines = append(lines, fmt.Sprintf("%s: %s: %s", row.key(), problem.Reason, oneLine(problem.Message)))
+		}
+	}
+	return lines
+}
+
+func (p *PolicyStatus) key() string { return p.Namespace + "/" + p.Name }
+
 func (p *PolicyStatus) cells(now time.Time) []string {
-	const none = "-"
 	mode, ready := cmp.Or(string(p.Mode), none), "no"
 	if p.Paused {
 		mode += ",paused"
@@ -137,21 +183,42 @@ func (p *PolicyStatus) cells(now time.Time) []string {
 	if p.SavingPercent == nil {
 		return append(cells, none, none, none, none, none, none, none)
 	}
-	foresail, baseline, budget := p.Evidence.Foresail, p.Evidence.Baseline, none
-	if percent := p.Evidence.BudgetPercent; percent != nil {
-		budget = fmt.Sprintf("%.3g%%", *percent)
-		if foresail.BadPercent > *percent {
-			budget += ",exceeded"
-		}
+	foresail, baseline := p.Evidence.Foresail, p.Evidence.Baseline
+	bad, baselineBad, budget := p.badCells()
+	if p.exceedsBudget() {
+		budget += ",exceeded"
 	}
-	return append(cells, duration.HumanDuration(max(0, now.Sub(p.Evidence.Since.Time))),
-		formatEstimate(foresail, "%.1f", foresail.PodHours), formatEstimate(baseline, "%.1f", baseline.PodHours), fmt.Sprintf("~%.0f%%", *p.SavingPercent),
-		formatEstimate(foresail, "%.3f%%", foresail.BadPercent), formatEstimate(baseline, "%.3f%%", baseline.BadPercent), budget)
+	return append(cells, p.period(now), formatEstimate(foresail, "%.1f", foresail.PodHours), formatEstimate(baseline, "%.1f", baseline.PodHours),
+		formatSaving(p.SavingPercent), bad, baselineBad, budget)
+}
+
+// period is how long the evidence covers.
+func (p *PolicyStatus) period(now time.Time) string {
+	return duration.HumanDuration(max(0, now.Sub(p.Evidence.Since.Time)))
+}
+
+// measuresBad is false without an objective, or with one that cannot be read: the evidence's bad shares are then not measurements.
+func (p *PolicyStatus) measuresBad() bool {
+	unread := slices.ContainsFunc(p.Problems, func(problem Problem) bool { return problem.Condition == v1alpha1.ConditionObjectiveSignal })
+	return p.Evidence != nil && p.Evidence.BudgetPercent != nil && !unread
+}
+
+func (p *PolicyStatus) exceedsBudget() bool {
+	return p.measuresBad() && p.Evidence.Foresail.BadPercent > *p.Evidence.BudgetPercent
+}
+
+// badCells are the shares of bad requests under Foresail and under the baseline, and the share that is allowed.
+func (p *PolicyStatus) badCells() (foresail, baseline, budget string) {
+	if !p.measuresBad() {
+		return none, none, none
+	}
+	share := func(fleet v1alpha1.FleetRecord) string { return formatEstimate(fleet, "%.3f%%", fleet.BadPercent) }
+	return share(p.Evidence.Foresail), share(p.Evidence.Baseline), fmt.Sprintf("%.3g%%", *p.Evidence.BudgetPercent)
 }
 
 func formatEstimate(fleet v1alpha1.FleetRecord, format string, figure float64) string {
 	if fleet.Estimated {
-		format = "~" + format
+		format = estimated + format
 	}
 	return fmt.Sprintf(format, figure)
 }

@@ -12,6 +12,15 @@ rules:
   - apiGroups: [external.metrics.k8s.io]
     resources: [desired-replicas]
     verbs: [get, list]
+  # For `foresail status` and `doctor`, where the role is bound across the cluster.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [foresail]
+    verbs: [get, list]
+  - apiGroups: [apiregistration.k8s.io]
+    resources: [apiservices]
+    resourceNames: [v1beta1.external.metrics.k8s.io]
+    verbs: [get]
 ---
 # Checkpoints and status are left out: they are the adapter's to write.
 apiVersion: rbac.authorization.k8s.io/v1

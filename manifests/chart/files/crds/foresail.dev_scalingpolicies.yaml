@@ -309,7 +309,7 @@ spec:
                 type: string
               baselineReplicas:
                 description: BaselineReplicas is the count that the baseline HPA would
-                  ask for.
+                  have. When Live, it is an estimate.
                 format: int32
                 type: integer
               conditions:

@@ -1,0 +1,123 @@
+package inspect
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"strings"
+	"text/tabwriter"
+
+	"k8s.io/apimachinery/pkg/util/duration"
+
+	"github.com/foresail-dev/foresail/api/v1alpha1"
+	"github.com/foresail-dev/foresail/internal/cli/render"
+)
+
+// highestPrice keeps every sum finite, in any currency.
+const highestPrice = 1e6
+
+// Prices turn the requests of the pods that were saved into money.
+type Prices struct {
+	CoreHour      float64 `json:"coreHour"`
+	MemoryGiBHour float64 `json:"memoryGiBHour"`
+}
+
+// Check names the flag that is out of range, if one is.
+func (p Prices) Check() error {
+	check := func(flag string, price float64) error {
+		if math.IsNaN(price) || price < 0 || price > highestPrice {
+			return fmt.Errorf("--%s is %g; want 0 to %.0f", flag, price, highestPrice)
+		}
+		return nil
+	}
+	return errors.Join(check("core-price", p.CoreHour), check("memory-price", p.MemoryGiBHour))
+}
+
+func (p Prices) String() string {
+	memory := "nothing for memory"
+	if p.MemoryGiBHour > 0 {
+		memory = fmt.Sprintf("$%g a GiB-hour", p.MemoryGiBHour)
+	}
+	return fmt.Sprintf("$%g a core-hour and %s", p.CoreHour, memory)
+}
+
+// Saved is the estimated saving of one policy, or of several, over all the time that they have been Live.
+type Saved struct {
+	v1alpha1.Saving
+	// Money is negative if Foresail cost more.
+	Money float64 `json:"money"`
+}
+
+func (p Prices) value(saving *v1alpha1.Saving) *Saved {
+	if saving == nil {
+		return nil
+	}
+	return &Saved{*saving, saving.CoreHours*p.CoreHour + saving.MemoryGiBHours*p.MemoryGiBHour}
+}
+
+// plus is the sum of two savings, since the earlier began. s may be nil.
+func (s *Saved) plus(other *Saved) *Saved {
+	sum := *other
+	if s == nil {
+		return &sum
+	}
+	if s.Since.Before(&sum.Since) {
+		sum.Since = s.Since
+	}
+	sum.PodHours += s.PodHours
+	sum.BaselinePodHours += s.BaselinePodHours
+	sum.CoreHours += s.CoreHours
+	sum.MemoryGiBHours += s.MemoryGiBHours
+	sum.Money += s.Money
+	return &sum
+}
+
+// cells are the money, the core-hours, the GiB-hours, the pod-hours and their share of the baseline's.
+func (s *Saved) cells() []string {
+	return []string{
+		estimated + render.Money(s.Money), estimated + hours(s.CoreHours), estimated + hours(s.MemoryGiBHours), estimated + hours(s.PodHours),
+		formatSaving(saving(s.BaselinePodHours-s.PodHours, s.BaselinePodHours)),
+	}
+}
+
+// hours writes a total, in which a hundredth is noise.
+func hours(total float64) string {
+	return render.Significant(withoutNegativeZero(math.Round(10*total)/10), 3)
+}
+
+func formatSaving(percent *float64) string {
+	if percent == nil {
+		return none
+	}
+	return fmt.Sprintf("%s%.0f%%", estimated, withoutNegativeZero(math.Round(*percent)))
+}
+
+func withoutNegativeZero(value float64) float64 {
+	if value == 0 {
+		return 0
+	}
+	return value
+}
+
+// writeSavings writes a table of the policies that have ever been Live, and their total.
+func (s *Status) writeSavings(out io.Writer) error {
+	if s.Total.Saved == nil {
+		return nil
+	}
+	fmt.Fprintf(out, "\nSaved while Live, at %s (--core-price, --memory-price):\n", s.Prices)
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	writeRow := func(name string, saved *Saved) {
+		fmt.Fprintf(table, "%s\t%s ago\t%s\n", name, duration.HumanDuration(max(0, s.now.Sub(saved.Since.Time))), strings.Join(saved.cells(), "\t"))
+	}
+	fmt.Fprintln(table, "POLICY\tSINCE\tMONEY\tCORE-HOURS\tGIB-HOURS\tPOD-HOURS\tSAVING")
+	for _, row := range s.Policies {
+		if row.Saved != nil {
+			writeRow(row.key(), row.Saved)
+		}
+	}
+	if len(s.Policies) > 1 {
+		writeRow("total", s.Total.Saved)
+	}
+	return table.Flush()
+}
