@@ -14,7 +14,6 @@ import (
 	"github.com/foresail-dev/foresail/internal/cli/propose"
 	"github.com/foresail-dev/foresail/internal/cli/render"
 	"github.com/foresail-dev/foresail/internal/cli/trace"
-	"github.com/foresail-dev/foresail/internal/prometheus/prom"
 )
 
 func newBacktestCommand(shared *globals) *cobra.Command {
@@ -25,7 +24,7 @@ func newBacktestCommand(shared *globals) *cobra.Command {
 		Long: "Replays past load through a simulated service under the current HPA, the best CPU target in\n" +
 			"hindsight and Foresail. It changes nothing. With no input it uses a generated example.",
 		Example: `  foresail backtest
-  foresail backtest hpa/web -n shop --prometheus http://localhost:9090 --report web.html
+  foresail backtest hpa/web -n shop --objective auto --report web.html
   foresail backtest -A --prometheus http://localhost:9090 --report cluster.html
   foresail backtest --trace requests.csv -f web.yaml --objective 99.8%`,
 		ValidArgsFunction: shared.completeHPAs,
@@ -74,7 +73,7 @@ func (f *backtestFlags) backtest(cmd *cobra.Command, shared *globals, fetching, 
 		f.history.Progress = fetching.Set
 	}
 	f.options.Progress = replaying.Set
-	source, err := f.source(cmd)
+	source, err := f.source(cmd, shared)
 	if err != nil {
 		return nil, err
 	}
@@ -98,14 +97,14 @@ func (f *backtestFlags) backtest(cmd *cobra.Command, shared *globals, fetching, 
 	return backtest.Run(cmd.Context(), subjects[0], source, f.options)
 }
 
-func (f *backtestFlags) source(cmd *cobra.Command) (source backtest.Source, err error) {
+func (f *backtestFlags) source(cmd *cobra.Command, shared *globals) (source backtest.Source, err error) {
 	switch {
-	case f.prometheus.Configured():
+	case f.readsPrometheus():
 		const week = 7 * 24 * time.Hour
 		f.history.Networks = &propose.Networks{}
 		f.history.To = cmp.Or(f.until, time.Now())
 		f.history.From = f.history.To.Add(-cmp.Or(time.Duration(f.since), week))
-		f.history.Client, err = prom.New(f.prometheus)
+		f.history.Client, err = shared.connectPrometheus(cmd, f.prometheus)
 		return f.history, err
 	case f.trace.Path == "":
 		return backtest.Example{}, nil
@@ -126,7 +125,7 @@ func (f *backtestFlags) subjects(cmd *cobra.Command, shared *globals) ([]backtes
 		entries, refused, err := f.hpa.entries(cmd)
 		// Only a history needs a namespace, and there may be no kubeconfig.
 		var namespace string
-		if f.prometheus.Configured() {
+		if f.readsPrometheus() {
 			namespace, _, _ = shared.kube.ToRawKubeConfigLoader().Namespace()
 			namespace = cmp.Or(*shared.kube.Namespace, namespace, "default")
 		}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/foresail-dev/foresail/internal/cli/atomicfile"
 	"github.com/foresail-dev/foresail/internal/cli/backtest"
+	"github.com/foresail-dev/foresail/internal/cli/propose"
 	"github.com/foresail-dev/foresail/internal/cli/trace"
 	"github.com/foresail-dev/foresail/internal/prometheus/prom"
 	"github.com/foresail-dev/foresail/internal/scaling/algorithm"
@@ -80,20 +81,24 @@ func coresInto(cores *float64) func(string) error {
 	}
 }
 
+// readsPrometheus is true if one is named, or if nothing else could give the load. A file alone is replayed on the generated example.
+func (f *backtestFlags) readsPrometheus() bool {
+	needsHistory := f.hpa.path == "" || f.hpa.isFleet() || f.options.Objective.Target == propose.Auto
+	return f.prometheus.Configured() || (f.trace.Path == "" && !f.hpa.isEmpty() && needsHistory)
+}
+
 func (f *backtestFlags) check(cmd *cobra.Command, args []string) error {
 	if err := errors.Join(f.hpa.readArgs(args), f.options.Check()); err != nil {
 		return err
 	}
-	fromPrometheus, fromTrace := f.prometheus.Configured(), f.trace.Path != ""
+	fromPrometheus, fromTrace := f.readsPrometheus(), f.trace.Path != ""
 	switch {
 	case fromPrometheus && fromTrace:
 		return errors.New("give --prometheus or --trace, not both")
 	case f.hpa.isFleet() && (f.history.Pods != "" || f.options.Objective.Requests != ""):
 		return errors.New("--pods and --requests are for one HPA, and cannot go with -A or any other selection of several")
 	case f.hpa.isFleet() && !fromPrometheus:
-		return errors.New("-A needs --prometheus URL, for each HPA's history, as does any selection of several")
-	case len(f.hpa.selection.Names) > 0 && f.hpa.path == "" && !fromPrometheus && !fromTrace:
-		return fmt.Errorf("say where the load of %s is: --prometheus URL, or --trace FILE", f.hpa.selection.Names[0])
+		return errors.New("--trace is one HPA's load, and cannot go with -A or any other selection of several")
 	case fromPrometheus && f.hpa.isEmpty():
 		return errors.New("say whose history to read: hpa/NAME, -f FILE or -A")
 	case f.hpa.path == standardInput && f.trace.Path == standardInput:

@@ -3,6 +3,8 @@ package cli
 import (
 	"encoding/json"
 	"io"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -38,11 +40,13 @@ func TestBacktestReadsATraceAndWritesAReport(t *testing.T) {
 }
 
 func TestBacktestRefusesFlagsThatDoNotFit(t *testing.T) {
+	noCluster := httptest.NewServer(http.NotFoundHandler())
+	defer noCluster.Close()
 	for arguments, want := range map[string]string{
-		"hpa/web":                       "--prometheus URL, or --trace FILE",
-		"deploy/web --trace t":          "not one HPA",
-		"-A":                            "-A needs --prometheus",
-		"--prometheus http://localhost": "whose history",
+		"hpa/web --server " + noCluster.URL:       "--prometheus URL",
+		"deploy/web --trace t":                    "not one HPA",
+		"-A --trace t":                            "cannot go with -A",
+		"--prometheus http://localhost":           "whose history",
 		"--prometheus http://localhost --trace t": "not both",
 		"--trace t --selector a=b":                "--selector needs --prometheus",
 		"--trace-sum":                             "--trace-sum needs --trace",
