@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/empty"
+	"github.com/google/go-containerregistry/pkg/v1/layout"
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
@@ -21,18 +23,52 @@ func save(path string, tag name.Tag, image v1.Image) error {
 	return tarball.WriteToFile(path, tag, image)
 }
 
-// publish pushes one index, from which each node picks its architecture.
-func publish(tag name.Tag, images []v1.Image) (v1.Hash, error) {
+// indexOf joins images into one index, from which each node picks its architecture.
+func indexOf(images []v1.Image) (v1.ImageIndex, error) {
 	index := mutate.IndexMediaType(empty.Index, types.DockerManifestList)
 	for _, image := range images {
 		config, err := image.ConfigFile()
 		if err != nil {
-			return v1.Hash{}, err
+			return nil, err
 		}
 		index = mutate.AppendManifests(index, mutate.IndexAddendum{Add: image, Descriptor: v1.Descriptor{Platform: config.Platform()}})
 	}
-	if err := remote.WriteIndex(tag, index, remote.WithAuthFromKeychain(authn.DefaultKeychain)); err != nil {
-		return v1.Hash{}, err
+	return index, nil
+}
+
+// saveLayout writes an OCI image layout whose one entry is the index.
+func saveLayout(folder string, index v1.ImageIndex) error {
+	path, err := layout.Write(folder, empty.Index)
+	if err != nil {
+		return err
 	}
-	return index.Digest()
+	return path.AppendIndex(index)
+}
+
+func loadLayout(folder string) (v1.ImageIndex, error) {
+	outer, err := layout.ImageIndexFromPath(folder)
+	if err != nil {
+		return nil, err
+	}
+	entries, err := outer.IndexManifest()
+	if err != nil {
+		return nil, err
+	}
+	if len(entries.Manifests) != 1 {
+		return nil, fmt.Errorf("%s has %d entries; want one", folder, len(entries.Manifests))
+	}
+	return outer.ImageIndex(entries.Manifests[0].Digest)
+}
+
+// publish pushes the index, and prints its name with its digest.
+func publish(tag name.Tag, index v1.ImageIndex) error {
+	digest, err := index.Digest()
+	if err != nil {
+		return err
+	}
+	if err := remote.WriteIndex(tag, index, remote.WithAuthFromKeychain(authn.DefaultKeychain)); err != nil {
+		return err
+	}
+	fmt.Printf("%s@%s\n", tag, digest)
+	return nil
 }

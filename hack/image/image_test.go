@@ -65,10 +65,14 @@ func TestEachArchitecturePullsItsOwnProgram(t *testing.T) {
 	server := httptest.NewServer(registry.New(registry.Logger(log.New(io.Discard, "", 0))))
 	defer server.Close()
 	tag := must(name.NewTag(server.Listener.Addr().String() + "/foresail:1"))
-	digest := must(publish(tag, []v1.Image{
+	index := must(indexOf([]v1.Image{
 		must(assemble("adapter", []byte("amd64"), "amd64")),
 		must(assemble("adapter", []byte("arm64"), "arm64")),
 	}))
+	if err := publish(tag, index); err != nil {
+		t.Fatal(err)
+	}
+	digest := must(index.Digest())
 	for _, arch := range []string{"amd64", "arm64"} {
 		image := must(remote.Image(tag.Digest(digest.String()), remote.WithPlatform(v1.Platform{OS: "linux", Architecture: arch})))
 		if got := readFile(t, image, "adapter"); string(got) != arch {

@@ -2,6 +2,11 @@
 //
 //	go run ./hack/image -name foresail:dev -output bin/foresail-image.tar ./cmd/adapter
 //	go run ./hack/image -name REGISTRY/foresail:TAG -push -arch amd64,arm64 ./cmd/adapter
+//
+// A release builds first and pushes later:
+//
+//	go run ./hack/image -name REGISTRY/foresail:TAG -layout FOLDER -arch amd64,arm64 ./cmd/adapter
+//	go run ./hack/image -name REGISTRY/foresail:TAG -layout FOLDER -push
 package main
 
 import (
@@ -20,14 +25,15 @@ import (
 )
 
 type options struct {
-	name, output, arch, ldflags, module string
-	push                                bool
+	name, output, layout, arch, ldflags, module string
+	push                                        bool
 }
 
 func main() {
 	var o options
 	flag.StringVar(&o.name, "name", "", "the image's name and tag")
 	flag.StringVar(&o.output, "output", "", "archive to write, for `docker load` or `kind load image-archive`")
+	flag.StringVar(&o.layout, "layout", "", "folder of an OCI layout to write; with -push, to publish in place of a package")
 	flag.BoolVar(&o.push, "push", false, "publish the image, with Docker's stored credentials")
 	flag.StringVar(&o.arch, "arch", runtime.GOARCH, "architectures, separated by commas; an archive holds one")
 	flag.StringVar(&o.ldflags, "ldflags", "-s -w", "passed to go build")
@@ -41,38 +47,59 @@ func main() {
 
 func run(o options, packages []string) error {
 	architectures := strings.Split(o.arch, ",")
+	prebuilt := o.push && o.layout != ""
 	switch {
-	case len(packages) != 1:
+	case prebuilt && len(packages) > 0:
+		return errors.New("-push with -layout publishes what is built already, so it takes no package")
+	case !prebuilt && len(packages) != 1:
 		return errors.New("name one Go package")
-	case o.push == (o.output != ""):
-		return errors.New("give one of -output and -push")
-	case !o.push && len(architectures) > 1:
-		return errors.New("an archive holds one architecture; several need -push")
+	case (o.push || o.layout != "") == (o.output != ""):
+		return errors.New("give one of -output and -push, or -layout")
+	case o.output != "" && len(architectures) > 1:
+		return errors.New("an archive holds one architecture; several need -push or -layout")
 	}
 	tag, err := name.NewTag(o.name)
 	if err != nil {
 		return fmt.Errorf("-name %q: %w", o.name, err)
 	}
-	var images []v1.Image
-	for _, arch := range architectures {
-		program, err := compile(o, packages[0], arch)
+	if prebuilt {
+		index, err := loadLayout(o.layout)
 		if err != nil {
 			return err
 		}
-		image, err := assemble(path.Base(packages[0]), program, arch)
+		return publish(tag, index)
+	}
+	images, err := buildImages(o, packages[0], architectures)
+	if err != nil {
+		return err
+	}
+	if o.output != "" {
+		return save(o.output, tag, images[0])
+	}
+	index, err := indexOf(images)
+	if err != nil {
+		return err
+	}
+	if o.push {
+		return publish(tag, index)
+	}
+	return saveLayout(o.layout, index)
+}
+
+func buildImages(o options, pkg string, architectures []string) ([]v1.Image, error) {
+	var images []v1.Image
+	for _, arch := range architectures {
+		program, err := compile(o, pkg, arch)
 		if err != nil {
-			return err
+			return nil, err
+		}
+		image, err := assemble(path.Base(pkg), program, arch)
+		if err != nil {
+			return nil, err
 		}
 		images = append(images, image)
 	}
-	if !o.push {
-		return save(o.output, tag, images[0])
-	}
-	digest, err := publish(tag, images)
-	if err == nil {
-		fmt.Printf("%s@%s\n", tag, digest)
-	}
-	return err
+	return images, nil
 }
 
 func compile(o options, pkg, arch string) ([]byte, error) {
