@@ -15,7 +15,7 @@ import (
 const (
 	// A run that was killed reports its whole memory, or a MB less: 127 of 128.
 	fullMemory = 0.99
-	// Less memory never makes a function faster. In the 27,600 recorded runs of docs/tune.md, none took under 0.93 of
+	// Less memory never makes a function faster. In the 27,600 recorded runs of docs/tune.md, none took under 0.9 of
 	// the next size's fastest; this leaves room for a shorter recording,
 	earlyEnd = 0.7
 	// which needs this many runs to show how fast a size can be.
