@@ -197,4 +197,5 @@ func (l *lifecycle) describe(report *status.Report) {
 	l.describeWarmStart(report)
 	report.Status.ExperienceSeconds = int64(l.engine.Experience().Seconds())
 	report.DescribeEvidence(l.engine.Evidence(), l.clock)
+	report.DescribeSaving(l.engine.Saving(), l.clock)
 }

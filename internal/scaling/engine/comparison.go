@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/foresail-dev/foresail/api/v1alpha1"
+	"github.com/foresail-dev/foresail/internal/scaling/budget"
 	"github.com/foresail-dev/foresail/internal/scaling/fleet"
 	"github.com/foresail-dev/foresail/internal/scaling/reading"
 	"github.com/foresail-dev/foresail/internal/scaling/service"
@@ -24,6 +25,8 @@ type comparison struct {
 	// volume is the load served, and replicas the real count last time.
 	volume   float64
 	replicas int
+	// ledger counts the policy's bad requests, where there is an objective.
+	ledger budget.Ledger
 }
 
 type tally struct {
@@ -40,7 +43,7 @@ func (c *comparison) restart(r *reading.Reading, mode v1alpha1.Mode) {
 }
 
 // fleets are the policy's and the baseline's, as they were when the load was measured.
-func (c *comparison) fleets(r *reading.Reading) (own, baseline service.Fleet) {
+func (c *comparison) fleets(r *reading.Reading, mirrored bool) (own, baseline service.Fleet) {
 	actual := service.Fleet{Pods: r.CPUPods, Real: true}
 	if r.HasRates() {
 		actual.Pods = r.RatePods
@@ -48,6 +51,9 @@ func (c *comparison) fleets(r *reading.Reading) (own, baseline service.Fleet) {
 	c.fleet.Arrive(r.Now)
 	age, window := r.LoadWindow()
 	simulated := service.Fleet{Pods: c.fleet.MeanReady(r.Now.Add(-age), window)}
+	if mirrored {
+		simulated.Pods = actual.Pods
+	}
 	if c.mode == v1alpha1.Live {
 		return actual, simulated
 	}
@@ -69,52 +75,40 @@ func (c *comparison) addLoad(volume, ownBadShare, baselineBadShare float64) {
 	baseline.bad += baselineBadShare * volume
 }
 
-// sync lets the simulated fleet's HPA act. value is the policy's; 0 for none.
-func (c *comparison) sync(r *reading.Reading, estimate service.Estimate, steered fleetView, config *settings.Settings, value int) {
-	before := c.fleet.Replicas()
+// syncShadow lets the HPA of the policy's simulated fleet act on its value, which is 0 for none.
+func (c *comparison) syncShadow(r *reading.Reading, steered fleetView, config *settings.Settings, value int) {
 	rules, proposal := &config.Rules, steered.replicas
-	if c.mode == v1alpha1.Live {
-		rules = &config.BaselineRules
-		proposal = simulatedView(&c.fleet, r, estimate).onCPU(rules, r.Target)
-	} else {
-		if value > 0 {
-			proposal = rules.OnValue(value, proposal)
-		}
-		if config.HasCPUMetric() {
-			proposal = max(proposal, steered.onCPU(rules, config.Guard.Share(r.Request)))
-		}
+	if value > 0 {
+		proposal = rules.OnValue(value, proposal)
+	}
+	if config.HasCPUMetric() {
+		proposal = max(proposal, steered.onCPU(rules, config.Guard.Share(r.Request)))
 	}
 	c.fleet.Sync(rules, r.Now, proposal, r.Startup)
-	c.addPods(r, before)
 }
 
-// mirror stands in for sync while both fleets are the baseline's, since the real one is the better record of it.
-func (c *comparison) mirror(r *reading.Reading, config *settings.Settings) {
-	before, rules := c.fleet.Replicas(), &config.Rules
-	if c.mode == v1alpha1.Live {
-		rules = &config.BaselineRules
-	}
-	c.fleet.Mirror(rules, r.Now, r.Replicas, r.Ready, r.Startup)
-	c.addPods(r, before)
-}
-
-func (c *comparison) addPods(r *reading.Reading, simulatedBefore int) {
-	c.simulated.add(simulatedBefore, c.fleet.Replicas(), r.Step)
-	c.actual.add(c.replicas, r.Replicas, r.Step)
+// addPods returns the pod-hours of this step.
+func (c *comparison) addPods(r *reading.Reading, simulatedBefore int) (actual, simulated float64) {
+	actual, simulated = c.actual.add(c.replicas, r.Replicas, r.Step), c.simulated.add(simulatedBefore, c.fleet.Replicas(), r.Step)
 	c.replicas = r.Replicas
+	return actual, simulated
 }
 
-func (t *tally) add(before, after int, elapsed time.Duration) {
-	t.podHours += float64(max(before, after)) * elapsed.Hours()
+func (t *tally) add(before, after int, elapsed time.Duration) (podHours float64) {
+	podHours = float64(max(before, after)) * elapsed.Hours()
+	t.podHours += podHours
 	t.starts += int64(max(0, after-before))
+	return podHours
 }
 
-func (c *comparison) evidence(budget float64) *v1alpha1.Evidence {
+func thousandths(value float64) float64 { return math.Round(1e3*value) / 1e3 }
+
+func (c *comparison) evidence(allowed float64) *v1alpha1.Evidence {
 	if c.mode != v1alpha1.Live && c.mode != v1alpha1.Shadow {
 		return nil
 	}
 	record := func(total *tally) v1alpha1.FleetRecord {
-		made := v1alpha1.FleetRecord{PodHours: math.Round(1e3*total.podHours) / 1e3, PodsStarted: total.starts, Estimated: total == &c.simulated}
+		made := v1alpha1.FleetRecord{PodHours: thousandths(total.podHours), PodsStarted: total.starts, Estimated: total == &c.simulated}
 		if c.volume > 0 {
 			made.BadPercent = math.Round(1e6*total.bad/c.volume) / 1e4
 		}
@@ -122,8 +116,9 @@ func (c *comparison) evidence(budget float64) *v1alpha1.Evidence {
 	}
 	own, baseline := c.tallies()
 	evidence := &v1alpha1.Evidence{Since: metav1.NewTime(time.UnixMilli(c.since).UTC()), Foresail: record(own), Baseline: record(baseline)}
-	if budget > 0 {
-		evidence.BudgetPercent = new(math.Round(1e8*budget) / 1e6)
+	if allowed > 0 {
+		evidence.BudgetPercent = new(math.Round(1e8*allowed) / 1e6)
+		evidence.BurnRate = new(thousandths(c.ledger.BurnRate(allowed)))
 	}
 	return evidence
 }

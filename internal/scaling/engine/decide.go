@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/foresail-dev/foresail/api/v1alpha1"
+	"github.com/foresail-dev/foresail/internal/scaling/guard"
 	"github.com/foresail-dev/foresail/internal/scaling/hpa"
 	"github.com/foresail-dev/foresail/internal/scaling/policy"
 	"github.com/foresail-dev/foresail/internal/scaling/reading"
@@ -27,31 +28,30 @@ func (e *Engine) decide(o *policy.Observation, mode v1alpha1.Mode) policy.Decisi
 	}
 	e.noteHandover(r, mode)
 	steered := e.steeredFleet(r, estimate)
+	simulated := e.comparison.fleet.Replicas()
+	baseline := e.followBaseline(r, estimate, steered)
 	if r.CPU == reading.Missing && r.Rates == reading.Missing {
 		e.last.published = 0
-		e.comparison.sync(r, estimate, steered, &e.settings, 0)
+		e.compare(r, steered, simulated, false)
 		return policy.Decision{Reason: e.missingReason(), Guard: policy.GuardMissing}
 	}
-	rules := &e.settings.BaselineRules
-	baseline := rules.Clamp(e.baseline.Stabilize(rules, r.Now, steered.replicas, steered.onCPU(rules, r.Target)))
-
 	var planned plan
 	if estimate.Measured {
-		planned = e.plan(r, estimate, steered, baseline)
+		planned = e.plan(r, estimate, steered, baseline.value)
 	}
 	verdict := e.applyRules(r, estimate, steered, baseline, &planned)
 	e.last.published = verdict.Replicas
-	if verdict.AsBaseline && verdict.Replicas == baseline && !e.settings.Paused {
-		e.comparison.mirror(r, &e.settings)
-	} else {
-		e.comparison.sync(r, estimate, steered, &e.settings, verdict.Replicas)
-	}
+	e.compare(r, steered, simulated, e.learning() && !e.settings.Paused && verdict.Replicas == baseline.value)
 	if mode == past {
 		return policy.Decision{}
 	}
 	e.takingOver = false
 	decision := e.explain(r, estimate, &planned, verdict)
-	decision.Baseline = baseline
+	decision.Baseline = baseline.replicas
+	if mode == v1alpha1.Live && e.rules.Rollout.Withholds(verdict.Replicas, &e.settings.Rules) {
+		decision.Replicas, decision.Guard = nil, policy.GuardRollout
+		decision.Reason = "no value, which holds the count: with any value the HPA would add the rollout's extra pods to it at every sync"
+	}
 	// Nothing reads a Shadow value until adoption, and the HPA's first read must not dip.
 	// In a rollout the count includes surge pods, and a value that followed it would ratchet.
 	decision.HoldsCount = mode == v1alpha1.Shadow || (e.rules.Start.Holds(r.Now) && !r.Rollout && r.Replicas <= e.settings.Rules.Max)
@@ -60,7 +60,7 @@ func (e *Engine) decide(o *policy.Observation, mode v1alpha1.Mode) policy.Decisi
 
 // measure learns about the service from a reading, and estimates its load.
 func (e *Engine) measure(r *reading.Reading) (estimate service.Estimate) {
-	if r.Replicas > 0 && (r.HasCPU() || r.HasRates()) {
+	if r.Replicas > 0 {
 		estimate = e.model.Measure(e.goal(r), r)
 	}
 	e.quiet += r.Step
@@ -82,6 +82,11 @@ func (e *Engine) goal(r *reading.Reading) service.Goal {
 // noteHandover starts a hold where control changes hands, and forgets what no longer describes the fleet.
 func (e *Engine) noteHandover(r *reading.Reading, mode v1alpha1.Mode) {
 	newFleet := r.Gap || mode != e.last.mode
+	if mode != e.last.mode {
+		e.model.NewFleet()
+		e.rules.Handover.Begin()
+		e.rules.Watchdog = guard.Watchdog{}
+	}
 	if newFleet {
 		e.baseline = hpa.Controller{}
 		e.comparison.restart(r, mode)
@@ -98,14 +103,32 @@ func (e *Engine) noteHandover(r *reading.Reading, mode v1alpha1.Mode) {
 
 // steeredFleet is the fleet that the policy scales: the real one when Live, else a simulated one.
 func (e *Engine) steeredFleet(r *reading.Reading, estimate service.Estimate) (steered fleetView) {
-	switch {
-	case e.last.mode != v1alpha1.Live:
+	if e.last.mode == v1alpha1.Live {
+		steered = realView(r, e.rules.Rollout.WithoutSurge(r, e.last.published))
+	} else {
 		steered = simulatedView(&e.comparison.fleet, r, estimate)
-	case r.Rollout:
-		return realView(r, e.rules.Rollout.WithoutSurge(r.Replicas, e.last.published))
-	default:
-		steered = realView(r, r.Replicas)
 	}
-	e.rules.Rollout.Settle(steered.replicas)
+	if !r.Rollout || e.last.mode != v1alpha1.Live {
+		e.rules.Rollout.Settle(steered.replicas)
+	}
 	return steered
+}
+
+// compare lets the simulated fleet follow the last value, and adds the step to both fleets' records.
+// Where both are the baseline's, the real one is mirrored, since it is the better record.
+func (e *Engine) compare(r *reading.Reading, steered fleetView, simulatedBefore int, mirror bool) {
+	c, live := &e.comparison, e.last.mode == v1alpha1.Live
+	switch {
+	case mirror && live:
+		c.fleet.Mirror(&e.settings.BaselineRules, r.Now, r.Replicas, r.Ready, r.Startup)
+	case mirror:
+		c.fleet.Mirror(&e.settings.Rules, r.Now, r.Replicas, r.Ready, r.Startup)
+	case !live:
+		c.syncShadow(r, steered, &e.settings, e.last.published)
+	}
+	e.last.mirrored = mirror
+	actual, simulated := c.addPods(r, simulatedBefore)
+	if live {
+		e.saving.add(r, actual, simulated)
+	}
 }

@@ -35,18 +35,20 @@ type memory struct {
 	experience, quiet time.Duration
 	// scale relates this service's pods to those that the algorithm learned on.
 	scale seedScale
-	// baseline is the baseline HPA, had it been scaling the steered fleet.
+	// baseline is the part of the baseline's window that the policy keeps when it acts as that HPA.
 	baseline   hpa.Controller
 	rules      guard.Set
 	last       lastDecision
 	comparison comparison
+	saving     saving
 	health     health
 }
 
 // lastDecision is what the next decision needs of the one before.
 type lastDecision struct {
-	mode   v1alpha1.Mode
-	paused bool
+	mode v1alpha1.Mode
+	// mirrored is true when the real fleet stood for the simulated one, since both were the baseline's.
+	paused, mirrored bool
 	// published is the value; 0 for none.
 	published int
 	// expectedBad is from the algorithm's last proposal.

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/foresail-dev/foresail/api/v1alpha1"
+	"github.com/foresail-dev/foresail/internal/scaling/guard"
 	"github.com/foresail-dev/foresail/internal/scaling/policy"
 	"github.com/foresail-dev/foresail/internal/scaling/reading"
 )
@@ -37,7 +39,7 @@ func (h *health) watchPods(r *reading.Reading) {
 	h.ready, h.pending = r.Ready, h.waiting > 2*r.Startup+pendingGrace
 	h.excused = max(0, h.excused-r.Elapsed)
 	if h.waiting > r.Startup+policy.Interval {
-		h.excused = reading.UsualAge + reading.RateWindow + policy.Interval
+		h.excused = r.RatesAge + r.RatesWindow + policy.Interval
 	}
 }
 
@@ -61,6 +63,9 @@ func (e *Engine) notices() []policy.Problem {
 	add := func(reason, message string) {
 		notices = append(notices, policy.Problem{Reason: reason, Message: message})
 	}
+	if cause := e.rules.Watchdog.Cause(); cause != guard.NoCause {
+		add(v1alpha1.ReasonFellBack, cause.String())
+	}
 	if e.health.remind > 0 {
 		add("MaxReplicasTooLow", e.cappedMessage())
 	}
@@ -69,6 +74,9 @@ func (e *Engine) notices() []policy.Problem {
 	}
 	if e.model.FailsWithoutLoad(e.settings.Budget) {
 		add("FailuresNotFromLoad", "requests are failing and more pods did not help, so these failures buy no pods")
+	}
+	if e.last.mode == v1alpha1.Live && e.comparison.ledger.Overspent(e.settings.Budget) {
+		add(v1alpha1.ReasonBudgetOverspent, "more requests have been bad this week than the objective allows")
 	}
 	for _, schedule := range e.settings.Schedules {
 		if schedule.Floor > e.settings.Rules.Max {

@@ -53,10 +53,16 @@ func (d *driver) see(utilization float64, changes ...func(*policy.Observation)) 
 	return d.Decide(o)
 }
 
-// learn runs past the time as the baseline.
+// quiet is a utilization of the ten pods at which the evidence, and the baseline, allow three.
+const quiet = 0.15
+
+// learn runs past the time as the baseline, and past the hand-over.
 func (d *driver) learn() *driver {
 	for range 130 {
 		d.see(0.6)
+	}
+	for range 500 {
+		d.see(quiet)
 	}
 	return d
 }
@@ -86,7 +92,7 @@ func TestActsAsTheBaselineUntilThereIsEvidence(t *testing.T) {
 
 	d := drive(t, banditSettings(budget), &fixed{replicas: 3})
 	d.want(d.see(0.9), 15, policy.GuardLearning)
-	d.learn().want(d.see(0.6), 3, "")
+	d.learn().want(d.see(quiet), 3, "")
 }
 
 func TestNoValueWithoutATrustworthySignal(t *testing.T) {
@@ -115,13 +121,13 @@ func TestRepeatedReadingHoldsTheValueAndTeachesNothing(t *testing.T) {
 	d := drive(t, banditSettings(0), algorithm).learn()
 	measured := d.now
 	stamp := func(o *policy.Observation) { o.CPUTime = measured }
-	d.see(0.6, stamp)
+	d.see(quiet, stamp)
 	calls := algorithm.calls
-	d.want(d.see(0.6, stamp), 7, "")
+	d.want(d.see(quiet, stamp), 7, "")
 	for range 10 {
-		d.see(0.6, stamp)
+		d.see(quiet, stamp)
 	}
-	if got := d.see(0.6, stamp); got.Replicas != nil || algorithm.calls != calls {
+	if got := d.see(quiet, stamp); got.Replicas != nil || algorithm.calls != calls {
 		t.Errorf("three minutes on, got %d, and the algorithm ran %d more times", valueOf(got), algorithm.calls-calls)
 	}
 }
@@ -136,18 +142,22 @@ func TestSlowScrapesDoNotSlowLearning(t *testing.T) {
 
 func TestNoScaleDownOnMissingData(t *testing.T) {
 	d := drive(t, banditSettings(budget), &fixed{replicas: 3}).learn()
-	d.want(d.see(0.6, func(o *policy.Observation) { o.CPU = nil }), 10, policy.GuardMissing)
-	d.want(d.see(0.6, func(o *policy.Observation) { o.RequestRate = nil }), 10, policy.GuardMissing)
-	d.want(d.see(0.6, func(o *policy.Observation) { *o.CPU, o.CPUPods = 1.2, 2 }), 10, policy.GuardMissing)
+	d.want(d.see(quiet, func(o *policy.Observation) { o.CPU = nil }), 10, policy.GuardMissing)
+	d.want(d.see(quiet, func(o *policy.Observation) { *o.CPU, o.CPUPods = 2*quiet, 2 }), 10, policy.GuardMissing)
+	noRates := func(o *policy.Observation) { o.RequestRate = nil }
+	for range 20 {
+		d.see(0.9, noRates)
+	}
+	atLeast(t, "the value with no rates", float64(valueOf(d.see(0.9, noRates))), 10)
 }
 
 func TestNoScaleDownJustAfterAGap(t *testing.T) {
 	d := drive(t, banditSettings(budget), &fixed{replicas: 3}).learn()
 	d.now = d.now.Add(hour)
 	for range 20 {
-		d.want(d.see(0.6), 10, policy.GuardStart)
+		d.want(d.see(quiet), 10, policy.GuardStart)
 	}
-	d.want(d.see(0.6), 3, "")
+	d.want(d.see(quiet), 3, "")
 }
 
 // follower is an algorithm that is content with any count.
@@ -162,12 +172,14 @@ func TestRolloutNeitherScalesDownNorRatchets(t *testing.T) {
 		return func(o *policy.Observation) { o.Rollout, o.Replicas, o.StatusReplicas = true, replicas, new(replicas+1) }
 	}
 	d := drive(t, banditSettings(budget), &fixed{replicas: 3}).learn()
-	d.want(d.see(0.6, surged(10)), 10, policy.GuardRollout)
-	d.want(d.see(0.6, surged(11)), 10, policy.GuardRollout)
+	d.want(d.see(quiet, surged(10)), 10, policy.GuardRollout)
+	d.want(d.see(quiet, surged(11)), 10, policy.GuardRollout)
 
 	d = drive(t, banditSettings(budget), &follower{}).learn()
 	for replicas := 10; replicas < 14; replicas++ {
-		d.want(d.see(0.6, surged(replicas)), 10, "")
+		if got := d.see(quiet, surged(replicas)); valueOf(got) != 10 {
+			t.Errorf("at %d pods, got %d: %s", replicas, valueOf(got), got.Reason)
+		}
 	}
 }
 
@@ -175,7 +187,12 @@ func TestScalesUpHardOnSaturation(t *testing.T) {
 	bothModes(t, func(t *testing.T, settings settings.Settings) {
 		d := drive(t, settings, &fixed{replicas: 10}).learn()
 		d.see(1)
-		d.want(d.see(1), 15, policy.GuardSaturation)
+		if got := d.see(1); settings.HasObjective() {
+			d.want(got, 15, policy.GuardSaturation)
+		} else {
+			// The baseline's target, which is the ceiling, asks for more still.
+			atLeast(t, "the value", float64(valueOf(got)), 17)
+		}
 	})
 }
 
@@ -224,9 +241,9 @@ func TestValueStaysWithinTheBounds(t *testing.T) {
 	settings.Rules.Min = 4
 	algorithm := &fixed{replicas: 1}
 	d := drive(t, settings, algorithm).learn()
-	d.want(d.see(0.6), 4, policy.GuardBounds)
+	d.want(d.see(quiet), 4, policy.GuardBounds)
 	algorithm.replicas = 1000
-	d.want(d.see(0.6), maxReplicas, policy.GuardBounds)
+	d.want(d.see(quiet), maxReplicas, policy.GuardBounds)
 }
 
 func TestPauseHandsOverWithNoSuddenScaleDown(t *testing.T) {

@@ -56,9 +56,10 @@ func TestKeepsPodsReadyForBurstsThatComeAtRandom(t *testing.T) {
 
 func TestStopsHoldingSparePodsOnceAPeriodIsFound(t *testing.T) {
 	settings := banditSettings(0)
-	load := sim.Generate(sim.Bursts(80, 300, 10*time.Minute, 2*time.Minute), 80*time.Minute, 0, 1)
-	run := runPolicy(t, settings, webService(), load).between(40*time.Minute, 80*time.Minute)
-	baseline := replay(webService(), load, sim.NewBaseline(settings)).between(40*time.Minute, 80*time.Minute)
+	load := sim.Generate(sim.Bursts(80, 300, 10*time.Minute, 2*time.Minute), 130*time.Minute, 0, 1)
+	// The hand-over ends at minute 90.
+	run := runPolicy(t, settings, webService(), load).between(90*time.Minute, 130*time.Minute)
+	baseline := replay(webService(), load, sim.NewBaseline(settings)).between(90*time.Minute, 130*time.Minute)
 	atMost(t, "the mean fleet", run.meanPods(), 0.9*baseline.meanPods())
 	atMost(t, "the bad share", run.badShare(), baseline.badShare()/4)
 }
@@ -90,7 +91,9 @@ func TestDependencyOutageBuysNoPods(t *testing.T) {
 			atMost(t, "the largest fleet", run.between(outage.start, 12*hour).mostPods(), outage.mostGrowth*usual)
 			atMost(t, "the fleet afterwards", run.between(end+hour, end+3*hour).meanPods(), 1.2*usual)
 			if outage.start > 0 {
-				atMost(t, "the fleet late in the outage", run.between(end-hour/2, end).meanPods(), 1.15*usual)
+				// A budget that burns falls back on the baseline, whatever the cause.
+				baseline := replay(service, steadyLoad(12*hour), sim.NewBaseline(banditSettings(budget))).between(end-hour/2, end)
+				atMost(t, "the fleet late in the outage", run.between(end-hour/2, end).meanPods(), 1.1*baseline.meanPods())
 				if !run.noticed("FailuresNotFromLoad") {
 					t.Error("no notice that the failures do not come from load")
 				}

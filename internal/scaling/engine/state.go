@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/foresail-dev/foresail/api/v1alpha1"
+	"github.com/foresail-dev/foresail/internal/scaling/guard"
 	"github.com/foresail-dev/foresail/internal/scaling/settings"
 	"github.com/foresail-dev/foresail/internal/scaling/state"
 )
@@ -60,11 +61,13 @@ func (e *Engine) carryOver(saved *state.Engine, next settings.Settings) (err err
 		}
 	}
 	e.settings, e.algorithm, e.memory = next, algorithm, newMemory(&next)
+	e.saving = restoredSaving(saved.Memory.Saving)
 	if sameLoad {
 		e.restore(&saved.Memory)
 	}
 	if sameLoad && !sameQueries {
 		e.model.Forget()
+		e.rules.Evidence = guard.Evidence{}
 	}
 	if !sameAlgorithm || !sameQueries {
 		e.experience = 0
@@ -86,9 +89,11 @@ func (m *memory) save() state.Memory {
 			Real: c.actual.save(), Simulated: c.simulated.save(),
 		},
 	}
+	to.Ledger, to.Saving = c.ledger.Save(), m.saving.save()
 	to.Scale.Cores, to.Scale.Factor = m.scale.cores, m.scale.factor
 	s := &to.Steering
 	s.Baseline, s.Mode, s.Paused, s.Published, s.ExpectedBad = m.baseline.Save(), string(m.last.mode), m.last.paused, m.last.published, m.last.expectedBad
+	s.Mirrored = m.last.mirrored
 	m.checker.Save(&to)
 	m.model.Save(&to)
 	m.rules.Save(&to)
@@ -104,7 +109,8 @@ func (m *memory) restore(from *state.Memory) {
 		actual: restoredTally(c.Real), simulated: restoredTally(c.Simulated),
 	}
 	m.comparison.fleet.Restore(c.Fleet)
-	m.last = lastDecision{mode: v1alpha1.Mode(s.Mode), paused: s.Paused, published: s.Published, expectedBad: s.ExpectedBad}
+	m.comparison.ledger.Restore(from.Ledger)
+	m.last = lastDecision{mode: v1alpha1.Mode(s.Mode), paused: s.Paused, mirrored: s.Mirrored, published: s.Published, expectedBad: s.ExpectedBad}
 	m.baseline.Restore(s.Baseline)
 	m.checker.Restore(from)
 	m.model.Restore(from)
@@ -113,6 +119,14 @@ func (m *memory) restore(from *state.Memory) {
 
 func (t *tally) save() state.Tally {
 	return state.Tally{PodHours: t.podHours, Bad: t.bad, Starts: t.starts}
+}
+
+func (s *saving) save() state.Saving {
+	return state.Saving{Since: s.since, PodHours: s.podHours, CoreHours: s.coreHours, MemoryGiBHours: s.memoryGiBHours, BaselinePodHours: s.baselinePodHours}
+}
+
+func restoredSaving(s state.Saving) saving {
+	return saving{since: s.Since, podHours: s.PodHours, coreHours: s.CoreHours, memoryGiBHours: s.MemoryGiBHours, baselinePodHours: s.BaselinePodHours}
 }
 
 func restoredTally(t state.Tally) tally {

@@ -80,9 +80,11 @@ func TestFormat1ValuesArrive(t *testing.T) {
 		}
 		if o := m.Objective; o != nil {
 			got.idle, got.cost, got.debt, got.paid = o.Cost.Idle, o.Cost.Cost, o.Pacer.Debt, o.Pacer.Paid
+			got.paid *= o.Pacer.Requests / o.Pacer.Budget
 			got.badAt75, got.proven = float64(o.Curve.Fitted[208]), o.Curve.Proven
 		} else {
-			got.idle, got.debt, got.paid = m.CPUOnly.Idle.Lost/m.CPUOnly.Idle.Removed, m.CPUOnly.Pacers[1].Debt, m.CPUOnly.Pacers[1].Paid
+			got.idle, got.debt, got.paid = m.CPUOnly.Idle.Lost/m.CPUOnly.Idle.Removed, m.CPUOnly.Pacers[3].Debt, m.CPUOnly.Pacers[3].Paid
+			got.paid *= m.CPUOnly.Pacers[3].Requests / m.CPUOnly.Pacers[3].Budget
 		}
 		if diff := cmp.Diff(want[name], got, cmp.AllowUnexported(got), cmpopts.EquateApprox(1e-5, 0)); diff != "" {
 			t.Error(diff)

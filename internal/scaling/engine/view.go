@@ -31,7 +31,7 @@ func realView(r *reading.Reading, replicas int) fleetView {
 		return view
 	}
 	utilization := r.Utilization
-	if r.Rollout && r.Reporting > replicas {
+	if (r.Rollout || r.Stalled) && r.Reporting > replicas {
 		// Without the surge pods, the rest would be busier.
 		utilization *= float64(r.Reporting) / float64(replicas)
 	}
@@ -46,12 +46,24 @@ func simulatedView(simulated *fleet.Replay, r *reading.Reading, estimate service
 	if r.CPU == reading.Missing {
 		return view
 	}
+	served := simulated.MeanReady(r.Now.Add(-r.CPUAge), r.CPUWindow)
+	view.cpu = hpa.CPUOf(view.replicas, view.ready, int(math.Round(served)), spread(r, estimate, served))
+	return view
+}
+
+// spreadView is a fleet as its HPA will see it once all its ready pods have readings of this load.
+func spreadView(r *reading.Reading, estimate service.Estimate, view fleetView) fleetView {
+	ready := max(1, view.ready)
+	view.cpu = hpa.CPUOf(view.replicas, ready, ready, spread(r, estimate, float64(ready)))
+	return view
+}
+
+// spread is the share of their request that this many pods would use for the real fleet's work.
+func spread(r *reading.Reading, estimate service.Estimate, pods float64) float64 {
 	idle := min(estimate.Idle, r.Utilization)
 	work := (r.Utilization - idle) * r.CPUPods
 	if estimate.Measured && estimate.CPUBound && r.Saturated {
-		work = max(work, estimate.Pods()*(1-idle))
+		work = max(work, estimate.Demand/estimate.PodLoad*(1-idle))
 	}
-	served := simulated.MeanReady(r.Now.Add(-r.CPUAge), reading.CPUWindow)
-	view.cpu = hpa.CPUOf(view.replicas, view.ready, int(math.Round(served)), r.ShareOfRequest(min(idle+work/served, r.Ceiling)))
-	return view
+	return r.ShareOfRequest(min(idle+work/pods, r.Ceiling))
 }

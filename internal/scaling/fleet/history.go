@@ -8,7 +8,7 @@ import (
 )
 
 // historySpan is longer than any signal's lag.
-const historySpan = 5 * time.Minute
+const historySpan = 15 * time.Minute
 
 // History remembers how many pods were ready lately, so that a late signal is set against the pods that produced it.
 type History struct {

@@ -31,12 +31,20 @@ type Set struct {
 	TrafficDrop   TrafficDrop
 	Saturation    Saturation
 	EarlyOverload EarlyOverload
+	Evidence      Evidence
+	Handover      Handover
+	Watchdog      Watchdog
 }
 
 // Save writes the rules' part of the stored state.
 func (s *Set) Save(to *state.Memory) {
-	to.Steering.HoldUntil, to.Steering.Settled = s.Start.until, s.Rollout.settled
-	to.Steering.Saturated, to.Steering.EarlyNeed = s.Saturation.streak, s.EarlyOverload.need
+	rules, r, e, w := &to.Rules, &s.Rollout, &s.Evidence, &s.Watchdog
+	rules.HoldUntil, rules.Saturated, rules.EarlyNeed, rules.Handover = s.Start.until, s.Saturation.lasted, s.EarlyOverload.need, s.Handover.allowed
+	rules.Rollout.Settled, rules.Rollout.Replicas, rules.Rollout.Existing, rules.Rollout.WriteBacks = r.settled, r.replicas, r.existing, r.writeBacks
+	rules.Evidence.Carried, rules.Evidence.Above, rules.Evidence.Requests = e.carried, e.above, e.requests
+	watchdog := &rules.Watchdog
+	watchdog.Bucket, watchdog.Rate, watchdog.Pods, watchdog.BaselinePods = w.bucket, w.rate, w.pods, w.baselinePods
+	watchdog.Saturated, watchdog.Troubled, watchdog.Left, watchdog.Cause = w.saturated, w.troubled, w.left, int(w.cause)
 	drop := &s.TrafficDrop
 	to.Drops.Recent, to.Drops.Floor, to.Drops.HoldUntil = drop.recent, drop.floor, drop.until
 	for i, watch := range drop.watches {
@@ -46,8 +54,15 @@ func (s *Set) Save(to *state.Memory) {
 
 // Restore is the inverse of Save.
 func (s *Set) Restore(from *state.Memory) {
-	s.Start.until, s.Rollout.settled = from.Steering.HoldUntil, from.Steering.Settled
-	s.Saturation.streak, s.EarlyOverload.need = from.Steering.Saturated, from.Steering.EarlyNeed
+	rules := &from.Rules
+	r, e, w := &rules.Rollout, &rules.Evidence, &rules.Watchdog
+	s.Start.until, s.Saturation.lasted, s.EarlyOverload.need, s.Handover.allowed = rules.HoldUntil, rules.Saturated, rules.EarlyNeed, rules.Handover
+	s.Rollout = Rollout{settled: r.Settled, replicas: r.Replicas, existing: r.Existing, writeBacks: r.WriteBacks}
+	s.Evidence = Evidence{carried: e.Carried, above: e.Above, requests: e.Requests}
+	s.Watchdog = Watchdog{
+		bucket: w.Bucket, rate: w.Rate, pods: w.Pods, baselinePods: w.BaselinePods,
+		saturated: w.Saturated, troubled: w.Troubled, left: w.Left, cause: Cause(w.Cause),
+	}
 	s.TrafficDrop = TrafficDrop{recent: from.Drops.Recent, floor: from.Drops.Floor, until: from.Drops.HoldUntil}
 	for i, watch := range from.Drops.Watches {
 		s.TrafficDrop.watches[i] = dropWatch{times: watch.Times, low: watch.Low}

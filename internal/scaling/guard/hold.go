@@ -29,22 +29,3 @@ func (s *Start) Apply(v *Verdict, now time.Time, current int) {
 		v.raise(current, policy.GuardStart, "no scale-down just after a start or a handover")
 	}
 }
-
-// Rollout keeps the count from before a rollout until it ends.
-type Rollout struct{ settled int }
-
-// Settle notes a count that includes no surge pods.
-func (r *Rollout) Settle(replicas int) { r.settled = replicas }
-
-// WithoutSurge is the count to steer from in a rollout, given the last value.
-// The HPA writes surge pods back into the count, and steering from that would ratchet it up.
-func (r *Rollout) WithoutSurge(replicas, published int) int {
-	return min(replicas, max(r.settled, published))
-}
-
-// Apply applies the rule.
-func (r *Rollout) Apply(v *Verdict, rollingOut bool) {
-	if rollingOut {
-		v.raise(r.settled, policy.GuardRollout, "no scale-down in a rollout")
-	}
-}

@@ -26,12 +26,7 @@ func (s Schedules) Apply(v *Verdict) {
 		if floor <= v.Replicas || !schedule.Applies(s.Wall, s.lead(floor)) {
 			continue
 		}
-		if s.Current < floor {
-			// The HPA ignores a value within its tolerance.
-			_, ignored := s.HPA.Band(s.Current)
-			floor = max(floor, ignored+1)
-		}
-		v.raise(floor, policy.GuardSchedule, fmt.Sprintf("schedule %q asks for at least %d", schedule.Name, schedule.Floor))
+		v.raise(s.HPA.Reaching(s.Current, floor), policy.GuardSchedule, fmt.Sprintf("schedule %q asks for at least %d", schedule.Name, schedule.Floor))
 	}
 }
 

@@ -1,15 +1,13 @@
 package guard
 
 import (
-	"math"
-
 	"github.com/foresail-dev/foresail/internal/scaling/policy"
 	"github.com/foresail-dev/foresail/internal/scaling/reading"
 	"github.com/foresail-dev/foresail/internal/scaling/service"
 )
 
-// probeReach is how far towards maxReplicas a probe goes, by ratio. It is over half, since that is set with the peak in mind.
-const probeReach = 2.0 / 3
+// A probe for a pod's capacity multiplies the pods that failed by probeRatio, or adds probePods if that is more.
+const probeRatio, probePods = 3, 20
 
 // EarlyOverload keeps a baseline that failed one burst from failing the next, while the policy
 // is still learning: under a tight objective, three lost bursts are a week's budget.
@@ -24,9 +22,8 @@ type OverloadInput struct {
 	Estimate service.Estimate
 	// Learning is true while the policy acts as its baseline for lack of experience.
 	Learning, Saturated bool
-	// BadShare is the steered fleet's, and Max is maxReplicas.
+	// BadShare is the steered fleet's.
 	BadShare float64
-	Max      int
 }
 
 // Apply applies the rule.
@@ -41,10 +38,9 @@ func (e *EarlyOverload) Apply(v *Verdict, in OverloadInput) {
 	v.raise(e.need, policy.GuardSaturation, "an overload failed requests, so keeping the pods that it needed while still learning")
 }
 
-// need is the count that the baseline would give this load. Where a pod's capacity is
-// unknown or doubtful, it searches geometrically between the pods that failed and maxReplicas.
+// need is the count that the baseline would give this load. Where a pod's capacity is unknown or doubtful, it is a probe.
 func (in OverloadInput) need() float64 {
-	probe := in.Reading.RatePods * math.Pow(float64(in.Max)/in.Reading.RatePods, probeReach)
+	probe := max(probeRatio*in.Reading.RatePods, in.Reading.RatePods+probePods)
 	if in.Estimate.LikelyPodLoad == 0 {
 		return probe
 	}

@@ -2,6 +2,7 @@ package guard
 
 import (
 	"math"
+	"time"
 
 	"github.com/foresail-dev/foresail/internal/scaling/policy"
 	"github.com/foresail-dev/foresail/internal/scaling/reading"
@@ -11,61 +12,53 @@ import (
 const (
 	// hardGrowth multiplies a fleet that stays saturated, since how much load it hides is unknown.
 	hardGrowth = 1.5
-	// saturatedReadings in a row are more than a blip; after twice as many, the baseline's answer is the least.
-	saturatedReadings = 2
-	// hotReadings in a row are more than noise, even when the requests say that there is room.
-	hotReadings = 12
+	// Saturation for saturatedTime is more than a blip; after twice as long, the baseline's answer is the least.
+	saturatedTime = 2 * policy.Interval
+	// hotTime is more than noise, even when the requests say that there is room.
+	hotTime = 3 * time.Minute
 	// cpuNoise is how far a reading may stray from what the requests explain, as a share of the ceiling.
 	cpuNoise = 0.1
 )
 
-// Saturation grows a fleet that stays at its limit.
+// Saturation grows a fleet whose CPU stays at its ceiling.
 type Saturation struct {
-	// streak counts the readings in a row at the limit.
-	streak int
+	// lasted is the time that readings in a row at the ceiling have covered.
+	lasted time.Duration
 }
 
-// SaturationInput is what Saturation judges by. Curve is read only if Estimate is measured.
+// SaturationInput is what Saturation judges by.
 type SaturationInput struct {
 	Reading  *reading.Reading
 	Estimate service.Estimate
-	Curve    policy.Curve
 	// Current and Ready describe the steered fleet, which is Simulated in Shadow.
 	Current, Ready, Baseline int
 	Simulated, Paused        bool
 }
 
-// Sustained is true when the fleet has been at its limit for more than a blip.
-func (s *Saturation) Sustained() bool { return s.streak >= saturatedReadings }
+// Sustained is true when the fleet has been at its ceiling for more than a blip.
+func (s *Saturation) Sustained() bool { return s.lasted >= saturatedTime }
 
 // Apply applies the rule.
 func (s *Saturation) Apply(v *Verdict, in SaturationInput) {
-	r, estimate := in.Reading, in.Estimate
-	if !estimate.Measured && !r.HasCPU() {
-		return
-	}
+	r := in.Reading
 	// A simulated fleet with more pods than the real one is not saturated because that is.
-	cpuFull := r.Saturated && !r.Warming && (!in.Simulated || float64(in.Ready) <= r.CPUPods)
-	overloaded := estimate.Measured && estimate.CPUBound && estimate.Pods() > float64(in.Ready) && in.Curve.BadShare(1) > 0.5
-	s.streak++
-	if !cpuFull && !overloaded {
-		s.streak = 0
-	}
-	if !s.Sustained() || in.Paused {
-		return
-	}
-	if overloaded {
-		v.raise(podsFor(estimate.Pods()), policy.GuardSaturation, "the pods are overloaded")
+	full := r.Saturated && !r.Warming && (!in.Simulated || float64(in.Ready) <= r.CPUPods)
+	switch {
+	case !full:
+		s.lasted = 0
+	case r.HasCPU():
+		s.lasted += min(r.CPUWindow, time.Minute)
 	}
 	// Request rates show the whole load, unless the pods only count what they can serve: then nothing seems to be needed.
-	hidden := cpuFull && (!r.HasRates() || float64(in.Current) <= r.CPUPods)
-	if hidden && (!onlyHot(r, estimate) || s.streak >= hotReadings) {
-		floor := podsFor(hardGrowth * r.CPUPods)
-		if s.streak > 2*saturatedReadings {
-			floor = max(floor, in.Baseline)
-		}
-		v.raise(floor, policy.GuardSaturation, "the pods are saturated, which hides how much load there is")
+	hidden := !r.HasRates() || float64(in.Current) <= r.CPUPods
+	if !s.Sustained() || in.Paused || !hidden || (onlyHot(r, in.Estimate) && s.lasted < hotTime) {
+		return
 	}
+	floor := podsFor(hardGrowth * r.CPUPods)
+	if s.lasted > 2*saturatedTime {
+		floor = max(floor, in.Baseline)
+	}
+	v.raise(floor, policy.GuardSaturation, "the pods are saturated, which hides how much load there is")
 }
 
 // onlyHot is true when CPU reads as saturated, but the requests show busy pods with room left and few failures.
@@ -75,6 +68,32 @@ func onlyHot(r *reading.Reading, estimate service.Estimate) bool {
 	}
 	explained := estimate.Idle + (1-estimate.Idle)*estimate.Pods()/r.RatePods
 	return explained < reading.SaturatedShare*r.Ceiling && r.Utilization-explained < cpuNoise*r.Ceiling
+}
+
+// An overloaded fleet needs recoveryRoom times the pods that would fail recoveringShare, to clear its queues and retries.
+const recoveryRoom, recoveringShare = 1.3, 0.05
+
+// Demand keeps enough pods for the load that is here: dropping traffic is never the answer, whatever it costs.
+type Demand struct {
+	Estimate service.Estimate
+	Terms    *service.Terms
+	// Baseline is the baseline's target utilization.
+	Baseline float64
+}
+
+// Apply applies the rule.
+func (d Demand) Apply(v *Verdict) {
+	// A curve on which everything fails must not ask for every pod.
+	podsAt := func(share float64) float64 { return d.Estimate.Pods() / max(d.Terms.Curve.Limit(share), d.Baseline/2) }
+	if !v.AsBaseline {
+		v.raise(podsFor(podsAt(0.5)), policy.GuardSaturation, "fewer pods would be overloaded")
+	}
+	if d.Terms.Overloaded {
+		v.raise(podsFor(recoveryRoom*podsAt(recoveringShare)), policy.GuardSaturation, "the pods are overloaded")
+	}
+	if d.Terms.Probe > 0 {
+		v.raise(podsFor(d.Estimate.Pods()/d.Terms.Probe), policy.GuardProbe, "")
+	}
 }
 
 func podsFor(load float64) int { return int(math.Ceil(min(load, reading.MostReplicas))) }

@@ -13,6 +13,8 @@ const (
 	guardShare = 0.88
 	// guardRaise leaves room for savings where the old target was already high.
 	guardRaise = 1.25
+	// fullRatio times a low target may be all that a pod can reach, as when its workers fill before its CPU does.
+	fullRatio = 2
 )
 
 // Adoption is an HPA before and after it is handed to Foresail. Both targets are zero if it has no CPU metric.
@@ -73,7 +75,7 @@ func GuardFor(baseline CPUTarget, capacity pod.Capacity) CPUTarget {
 
 // guardPercent takes a reachPercent of 0 for a pod that is unlimited or unknown.
 func guardPercent(oldPercent int, reachPercent float64) int {
-	guard := max(100*guardShare, guardRaise*float64(oldPercent))
+	guard := max(guardShare*min(100, fullRatio*float64(oldPercent)), guardRaise*float64(oldPercent))
 	if reachPercent > 0 {
 		guard = min(guard, guardShare*reachPercent)
 	}

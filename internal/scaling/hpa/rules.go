@@ -99,6 +99,15 @@ func (r *Rules) Band(replicas int) (lowest, highest int) {
 	return lowest, highest
 }
 
+// Reaching is the least value that gets the fleet to a floor: the HPA ignores a rise that is within its tolerance.
+func (r *Rules) Reaching(replicas, floor int) int {
+	if replicas >= floor {
+		return floor
+	}
+	_, ignored := r.Band(replicas)
+	return max(floor, ignored+1)
+}
+
 // Step is the furthest that one sync can scale up from this count, averaged over the limits' period.
 func (r *Rules) Step(replicas int) int {
 	if r.Legacy {

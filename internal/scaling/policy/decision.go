@@ -61,5 +61,11 @@ const (
 	GuardStart      Guard = "start"
 	GuardCollapse   Guard = "traffic-drop"
 	GuardSchedule   Guard = "schedule"
+	GuardEvidence   Guard = "evidence"
+	GuardHandover   Guard = "hand-over"
+	GuardReserve    Guard = "reserve"
+	GuardMaxSaving  Guard = "max-saving"
+	GuardFallBack   Guard = "fall-back"
+	GuardProbe      Guard = "probe"
 	GuardPaused     Guard = "paused"
 )

@@ -6,12 +6,13 @@ import (
 	"math"
 	"time"
 
+	"github.com/foresail-dev/foresail/internal/scaling/pod"
 	"github.com/foresail-dev/foresail/internal/scaling/policy"
 )
 
 const (
-	// UsualAge is assumed of a signal with no time of its own. CPU covers CPUWindow before that, and rates RateWindow.
-	UsualAge, CPUWindow, RateWindow = policy.Interval, policy.Interval, 2 * policy.Interval
+	// usualAge is assumed of a signal with no time of its own, and the usual windows of one that gives none.
+	usualAge, usualCPUWindow, usualRatesWindow = policy.Interval, policy.Interval, 2 * policy.Interval
 	// LongestStartup is the most that a pod is taken to need to become ready.
 	LongestStartup = time.Hour
 	// MostReplicas keeps the arithmetic on counts from overflowing.
@@ -38,23 +39,31 @@ type Reading struct {
 	// Lag is how far the measure of load usually trails reality.
 	Lag time.Duration
 
-	// Replicas, Ready, Rollout, Warming and Startup are as in policy.Observation.
-	Replicas, Ready  int
-	Rollout, Warming bool
-	Startup          time.Duration
-	// Request is one pod's, in cores, and Target the baseline's share of it.
+	// Replicas, Ready, Warming and Startup are as in policy.Observation. Existing counts surge pods too.
+	Replicas, Ready, Existing int
+	Warming                   bool
+	Startup                   time.Duration
+	// A Rollout that has gone on too long, such as a paused canary, is Stalled instead.
+	Rollout, Stalled bool
+	// CPURequest and MemoryRequest are one pod's, in cores and bytes; 0 if unknown.
+	CPURequest, MemoryRequest float64
+	// Request is CPURequest or a stand-in for it, and Target the baseline's share of it.
 	Request, Target float64
 
 	// CPU and Rates are the signals' qualities, and CPUAge and RatesAge how long ago they were measured.
 	CPU, Rates       Quality
 	CPUAge, RatesAge time.Duration
+	// CPUWindow and RatesWindow are the times that they are means over.
+	CPUWindow, RatesWindow time.Duration
+	// RatesDoubted is true when the rates count as missing because nothing confirms them.
+	RatesDoubted bool
 
 	// Utilization is the mean CPU of the CPUPods pods that served when it was measured. Reporting pods had a reading.
 	Utilization, CPUPods float64
 	Reporting            int
 	// Ceiling is the utilization that a pod cannot exceed; +Inf if there is none.
 	Ceiling float64
-	// Saturated is true when fresh CPU shows that the pods use all that they can.
+	// Saturated is true when CPU shows that the pods use all that they can.
 	Saturated bool
 	// FullCores is the CPU of a pod at utilization 1, and Memory one pod's bytes.
 	FullCores, Memory float64
@@ -69,6 +78,20 @@ func (r *Reading) HasCPU() bool { return r.CPU == Fresh }
 // HasRates is true when the rates are fresh.
 func (r *Reading) HasRates() bool { return r.Rates == Fresh }
 
+// DoubtRates sets the rates aside.
+func (r *Reading) DoubtRates() {
+	r.Rates, r.RatesDoubted, r.Rate, r.Bad = Missing, true, 0, 0
+}
+
+// KnownCeiling is the highest utilization to count on. What a pod can borrow past its request, with no limit, is not.
+func (r *Reading) KnownCeiling() float64 {
+	const highest = 1.5
+	if r.CPU == Missing || math.IsInf(r.Ceiling, 1) {
+		return 1
+	}
+	return min(r.Ceiling, highest)
+}
+
 // Unsettled is true while pods are warming up or being replaced, when they teach nothing about the service.
 func (r *Reading) Unsettled() bool { return r.Warming || r.Rollout }
 
@@ -80,9 +103,9 @@ func (r *Reading) SparseCPU() bool {
 // LoadWindow is the age and length of the time over which the load was measured.
 func (r *Reading) LoadWindow() (age, length time.Duration) {
 	if r.HasRates() {
-		return r.RatesAge, RateWindow
+		return r.RatesAge, r.RatesWindow
 	}
-	return r.CPUAge, CPUWindow
+	return r.CPUAge, r.CPUWindow
 }
 
 // ShareOfRequest converts a utilization to the HPA's terms.
@@ -96,5 +119,5 @@ func (r *Reading) BaselineUtilization() float64 {
 	if r.CPU != Missing {
 		target *= r.Request / r.FullCores
 	}
-	return min(max(target, 0.01), highestTarget)
+	return min(max(target, 0.01), pod.HighestTarget)
 }

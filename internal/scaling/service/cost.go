@@ -11,6 +11,8 @@ const (
 	costDrift, idleDrift = 3e-4, 1e-4
 	// releaseEvidence is the run of errors on one side, in deviations, that shows a release.
 	releaseEvidence = 8
+	// releaseChange is the usual relative change of cost at a release.
+	releaseChange = 0.1
 	// mostIdle keeps some capacity for requests in the model.
 	mostIdle = 0.9
 )
@@ -74,6 +76,15 @@ func (c *requestCost) learn(utilization, rate, unsteady float64, capped bool) {
 	c.costVariance = max(c.costVariance-costGain*costGain*total, 0)
 	bound := math.Sqrt(c.idleVariance * c.costVariance)
 	c.covariance = min(max(c.covariance-idleGain*costGain*total, -bound), bound)
+}
+
+// expectRelease lets the cost move, after a rollout.
+func (c *requestCost) expectRelease() { c.costVariance += square(releaseChange * c.cost) }
+
+// rescale follows a change in the unit of utilization.
+func (c *requestCost) rescale(factor float64) {
+	c.idle, c.cost = min(factor*c.idle, mostIdle), factor*c.cost
+	c.idleVariance, c.costVariance, c.covariance = square(factor)*c.idleVariance, square(factor)*c.costVariance, square(factor)*c.covariance
 }
 
 // explains is true when CPU follows requests well enough, at this rate a pod, to measure their cost by.

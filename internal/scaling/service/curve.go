@@ -2,6 +2,7 @@ package service
 
 import (
 	"math"
+	"slices"
 
 	"github.com/foresail-dev/foresail/internal/numeric/gp"
 )
@@ -27,12 +28,12 @@ const (
 
 // prior is what is assumed before any evidence: the baseline HPA's target just keeps the budget.
 type prior struct {
-	utilization, budget float64
+	utilization, budget, ceiling float64
 }
 
-// share rises exponentially from the budget to everything at utilization 1, as a queue's tail does.
+// share rises exponentially from the budget to everything at the ceiling, as a queue's tail does.
 func (p prior) share(utilization float64) float64 {
-	knee := max(1, p.utilization/0.85)
+	knee := max(p.ceiling, p.utilization/0.85)
 	return math.Pow(p.budget, max(0, knee-utilization)/(knee-p.utilization))
 }
 
@@ -49,12 +50,13 @@ func (b *bin) scale(kept float32) {
 // the share, round the prior. Past the evidence it returns to the prior, so it is optimistic only
 // just beyond what has been seen.
 type curve struct {
-	bins   [gridSize]bin
-	fitted Table
+	bins [gridSize]bin
+	// fitted leaves out the floor. planned adds the risks that the evidence does not show.
+	fitted, planned Table
 	// floor is the share that fails however low the load.
 	floor float64
-	// proven is the utilization up to which there is plenty of evidence.
-	proven float64
+	// proven is the utilization up to which there is plenty of evidence, and seen that up to which there is any.
+	proven, seen float64
 	// due counts the readings until the next fit.
 	due int
 }
@@ -133,13 +135,36 @@ func (c *curve) fit(assumed prior, trustPrior bool) {
 	for i, logShare := range logs {
 		c.fitted[i] = float32(min(max(math.Exp(logShare)-unseen, 0), 1))
 	}
-	c.bound(trustPrior)
+	c.bound(assumed, trustPrior)
+}
+
+// frontier is the highest utilization that more than one reading, of more than a few requests, has reached.
+func (c *curve) frontier() float64 {
+	const leastReadings, leastRequests = 2, 100
+	var readings, requests float32
+	for i, evidence := range slices.Backward(c.bins[:]) {
+		readings, requests = readings+evidence.readings, requests+evidence.requests
+		if readings >= leastReadings && requests >= leastRequests {
+			return utilizationAt(i)
+		}
+	}
+	return 0
+}
+
+// lightestShare is the share of bad requests in this many readings, from the lowest utilization up.
+func (c *curve) lightestShare(readings float64) float64 {
+	var requests, bad float64
+	for i := 0; i < gridSize && readings > 0; i++ {
+		evidence := &c.bins[i]
+		readings, requests, bad = readings-float64(evidence.readings), requests+float64(evidence.requests), bad+float64(evidence.bad)
+	}
+	return bad / max(requests, 1)
 }
 
 // bound settles the curve beyond both ends of the evidence.
-func (c *curve) bound(trustPrior bool) {
+func (c *curve) bound(assumed prior, trustPrior bool) {
 	lowest, highest, above := -1, -1, float32(0)
-	c.proven, c.floor = 0, 0
+	c.proven, c.floor, c.seen = 0, 0, c.frontier()
 	for i := gridSize - 1; i >= 0; i-- {
 		above += c.bins[i].readings
 		if above >= provenReadings && c.proven == 0 {
@@ -152,15 +177,17 @@ func (c *curve) bound(trustPrior bool) {
 	if lowest < 0 {
 		return
 	}
-	// A share that stays level over a wide range does not come from load, so fewer requests a pod will
+	// Failures that the budget can afford are the floor if the lightest load has them too.
+	c.floor = min(c.lightestShare(float64(above)/4), (1-leastLoadBudget)*assumed.budget)
+	// A larger share that stays level over a wide range does not come from load, so fewer requests a pod will
 	// not cure it. Overload is level too, so the larger the share, the wider the range must be.
 	share := float64(c.fitted[lowest])
 	wide := utilizationAt(lowest) * (1.4 + 5*share*share)
 	if wide <= utilizationAt(highest) && c.fitted.BadShare(wide) < 1.5*share {
-		c.floor = share
-		for i, fitted := range c.fitted {
-			c.fitted[i] = max(0, fitted-float32(share))
-		}
+		c.floor = max(c.floor, share)
+	}
+	for i, fitted := range c.fitted {
+		c.fitted[i] = max(0, fitted-float32(c.floor))
 	}
 	if !trustPrior {
 		for i := int(position(reach*utilizationAt(highest))) + 1; i < gridSize; i++ {

@@ -15,7 +15,7 @@ func TestGridPositionsRoundTrip(t *testing.T) {
 }
 
 func TestAUtilizationUnderZeroIsAtTheBottomOfTheGrid(t *testing.T) {
-	for _, utilization := range []float64{math.Copysign(0, -1), -1e-9, -margin, -1, math.Inf(-1)} {
+	for _, utilization := range []float64{math.Copysign(0, -1), -1e-9, -0.005, -1, math.Inf(-1)} {
 		if got := position(utilization); got != 0 {
 			t.Errorf("%g is at %g", utilization, got)
 		}
@@ -28,7 +28,7 @@ func learnedCurve(truth func(float64) float64, from, to float64) *curve {
 		utilization := from + (to-from)*random.Float64()
 		learned.learn(utilization, 1e4, 1e4*truth(utilization))
 	}
-	learned.fit(prior{0.6, 0.01}, true)
+	learned.fit(prior{0.6, 0.01, 1}, true)
 	return learned
 }
 
@@ -41,8 +41,9 @@ func TestCurveLearnsShapesUnlikeItsPrior(t *testing.T) {
 		"gentle":  {func(u float64) float64 { return math.Pow(u, 6) }, 0.464},
 		"a cliff": {func(u float64) float64 { return 1 / (1 + math.Exp(-200*(u-0.5))) }, 0.477},
 	} {
-		fitted := &learnedCurve(test.truth, 0.3, 0.97).fitted
-		if got := fitted.Limit(0.01); math.Abs(got/test.limit-1) > 0.03 {
+		learned := learnedCurve(test.truth, 0.3, 0.97)
+		fitted := &learned.fitted
+		if got := fitted.Limit(0.01 - learned.floor); math.Abs(got/test.limit-1) > 0.03 {
 			t.Errorf("%s: 1%% fail at %.3f; want %.3f", name, got, test.limit)
 		}
 		for bin := 1; bin < gridSize; bin++ {

@@ -1,11 +1,15 @@
 package service
 
-import "time"
+import (
+	"time"
 
-// Phase is where the probe of unexpected failures stands.
+	"github.com/foresail-dev/foresail/internal/scaling/reading"
+)
+
+// Phase is where the enquiry into unexpected failures stands.
 type Phase int
 
-// The phases. They are stored by number, so their order is fixed.
+// The phases.
 const (
 	// Calm means that failures are as the curve predicts.
 	Calm Phase = iota
@@ -22,14 +26,16 @@ const (
 	onsetReadings, clearReadings = 6, 4
 	// probeStep multiplies the fleet at each stage of a probe; mostBoost ends it.
 	probeStep, mostBoost = 1.5, 3.3
-	// settleTime is added to the start-up time before a stage is judged.
-	settleTime = 90 * time.Second
+	// helpedShare is what a stage must cut the failures to. More pods thin out one broken pod's to 1/probeStep, which is no cure.
+	helpedShare = 0.5
+	// settleTime is added to the start-up time and the rates' window before a stage is judged.
+	settleTime = time.Minute
 	// overloadShare of requests failing may be deep overload, which one stage would not dent.
 	overloadShare = 0.6
 	// easeTime is how long the extra pods take to halve.
 	easeTime = 8 * time.Minute
-	// firstRetry is the wait before failures that were found independent are probed again. It then doubles.
-	firstRetry, lastRetry = 2 * time.Hour, 24 * time.Hour
+	// A probe that did nothing is not repeated for futileMemory, unless the failures grow by futileGrowth.
+	futileMemory, futileGrowth = 6 * time.Hour, 3
 )
 
 // incident tells a loss of capacity, which pods cure, from a broken dependency, which they do not.
@@ -37,50 +43,65 @@ type incident struct {
 	phase Phase
 	// streak counts readings in a row that argue for leaving the phase.
 	streak int
-	// extra is the share of pods added.
-	extra float64
-	// share is the failing share when this stage began.
+	// extra is the share of pods added to those that were running at the utilization of the onset.
+	extra, onset float64
+	// share is the failing share when this stage began, and left the time until it ends.
 	share float64
-	// left is the time until the stage ends or the probe is repeated, and retry the next such wait.
-	left, retry time.Duration
+	left  time.Duration
+	// futile is the failing share that pods last did not cure, and futileLeft how long that is remembered.
+	futile     float64
+	futileLeft time.Duration
 }
 
-// observe takes a reading's share of bad requests, and whether that was unexpected.
-func (i *incident) observe(unexpected bool, share float64, elapsed, startup time.Duration) {
-	failing := i.failing()
+// observe takes a reading's utilization, and whether its share of bad requests was unexpected.
+func (i *incident) observe(r *reading.Reading, utilization float64, unexpected bool) {
+	failing, share := i.failing(), r.Bad/r.Rate
 	i.streak++
 	if unexpected == failing {
 		i.streak = 0
 	}
-	i.left -= elapsed
+	i.left, i.futileLeft = i.left-r.Elapsed, max(0, i.futileLeft-r.Elapsed)
+	known := i.futileLeft > 0 && share < futileGrowth*i.futile && share <= max(overloadShare, i.futile)
 	switch {
-	case !failing && i.streak >= onsetReadings:
-		i.retry = firstRetry
-		i.probe(share, startup)
+	case !failing && i.streak >= onsetReadings && known:
+		i.enter(Independent)
+	case !failing && i.streak >= onsetReadings, i.phase == Independent && unexpected && !known:
+		i.onset, i.extra = utilization, 0
+		i.probe(r)
 	case i.phase == Easing:
-		i.extra *= max(0, 1-0.7*elapsed.Seconds()/easeTime.Seconds())
+		i.extra *= max(0, 1-0.7*r.Elapsed.Seconds()/easeTime.Seconds())
 		if i.extra < 0.05 {
-			*i = incident{}
+			i.enter(Calm)
 		}
 	case i.phase == Probing && i.streak >= clearReadings:
 		i.phase, i.streak = Easing, 0
 	case i.phase == Independent && i.streak >= clearReadings:
-		*i = incident{}
+		i.enter(Calm)
 	case i.phase == Probing && i.left <= 0 && unexpected:
-		promising := share > overloadShare || share < 0.7*i.share
-		if promising && 1+i.extra < mostBoost {
-			i.probe(share, startup)
+		deep := share > overloadShare && share < 1.1*i.share
+		if (deep || share < helpedShare*i.share) && 1+i.extra < mostBoost {
+			i.probe(r)
 		} else {
-			i.phase, i.extra, i.left, i.retry = Independent, 0, i.retry, min(2*i.retry, lastRetry)
+			i.futile, i.futileLeft = max(share, i.share), futileMemory
+			i.enter(Independent)
 		}
-	case i.phase == Independent && i.left <= 0 && unexpected:
-		i.probe(share, startup)
 	}
 }
 
-func (i *incident) probe(share float64, startup time.Duration) {
-	i.phase, i.streak, i.share, i.left = Probing, 0, share, startup+settleTime
-	i.extra = min((1+i.extra)*probeStep, probeStep*mostBoost) - 1
+func (i *incident) enter(phase Phase) { i.phase, i.streak, i.extra = phase, 0, 0 }
+
+func (i *incident) probe(r *reading.Reading) {
+	i.phase, i.streak, i.share, i.left = Probing, 0, r.Bad/r.Rate, r.Startup+r.RatesWindow+settleTime
+	i.extra = (1+i.extra)*probeStep - 1
 }
 
+// failing is true while the unexpected failures go on.
 func (i *incident) failing() bool { return i.phase == Probing || i.phase == Independent }
+
+// utilization is what a probe holds the pods to; 0 if there is none.
+func (i *incident) utilization() float64 {
+	if i.extra == 0 {
+		return 0
+	}
+	return i.onset / (1 + i.extra)
+}

@@ -17,9 +17,11 @@ type Goal struct {
 
 // Estimate is what a model makes of a reading. Its fields are as in policy.Situation.
 type Estimate struct {
-	// Measured is false, and the rest zero, when the reading cannot tell the load.
+	// Measured is false, and all but Idle zero, when the reading cannot tell the load.
 	Measured      bool
 	Load, PodLoad float64
+	// Demand is Load without retries, which is what to learn and forecast.
+	Demand float64
 	// Idle is a pod's utilization with no load.
 	Idle float64
 	// CPUBound is true when CPU follows the load.
@@ -45,22 +47,35 @@ type Fleet struct {
 	Expected float64
 }
 
-// priceOf is the price that was in force for a fleet.
-func (f Fleet) priceOf(price float64) float64 {
+// worthOf is the budget's worth that was in force for a fleet.
+func (f Fleet) worthOf(worth float64) float64 {
 	if !f.Priced {
 		return 0
 	}
-	return price
+	return worth
 }
 
 // Terms are what an algorithm plans with. Their fields are as in policy.Situation.
 type Terms struct {
 	Curve                     *Table
 	Budget, BudgetLeft, Price float64
-	// Boost multiplies the load while unexpected failures are looked into.
+	// Tolerated is the share of bad requests up to which pods count as doing well.
+	Tolerated float64
+	// Boost multiplies the load while a rollout takes capacity away.
 	Boost float64
 	Phase Phase
+	// Probe is the utilization to hold the pods to while unexpected failures are looked into; 0 otherwise.
+	Probe float64
+	// Overloaded is true while load makes many requests fail.
+	Overloaded bool
+	// OverloadCost is the share of a period's budget that one overload would spend, with its retries, until new pods are warm.
+	OverloadCost float64
+	// LumpsLeft is how many more overloads like the worst on record the budget has room for.
+	LumpsLeft float64
 }
+
+// leastPrice is where it would start to pay to drop traffic.
+const leastPrice = 1.4
 
 // Model is what has been learned about one service.
 type Model interface {
@@ -70,7 +85,9 @@ type Model interface {
 	// Charge follows a Measure that succeeded. It charges the policy's fleet to the
 	// budget, and returns the shares of bad requests of that fleet and of the baseline's.
 	Charge(goal Goal, r *reading.Reading, own, baseline Fleet) (ownShare, baselineShare float64)
-	Terms(Goal) Terms
+	Terms(Goal, *reading.Reading) Terms
+	// NewFleet drops what described the last fleet alone, when the policy starts to steer another.
+	NewFleet()
 	// Forget keeps only what holds for another service, or at another time.
 	Forget()
 	// FailsWithoutLoad is true when more pods did not stop failures, or over this share fail at any load.

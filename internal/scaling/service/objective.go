@@ -1,7 +1,8 @@
 package service
 
 import (
-	"math"
+	"cmp"
+	"time"
 
 	"github.com/foresail-dev/foresail/internal/scaling/budget"
 	"github.com/foresail-dev/foresail/internal/scaling/policy"
@@ -11,38 +12,46 @@ import (
 const (
 	// leastLoadBudget is the share of the budget that load may spend even if other failures use it all.
 	leastLoadBudget = 0.25
-	// steadyChange is the relative change of utilization up to which a reading always teaches the curve.
+	// steadyChange is the relative spread of utilization up to which a reading always teaches the curve.
 	steadyChange = 0.06
-	// jumpEvidence is how many errors of a CPU reading it must exceed the rate by to be believed instead.
-	jumpEvidence = 3
 	// OverloadedShare of requests failing means that some were not served, so CPU understates their cost.
 	OverloadedShare = 0.25
+	// warmupAllowance is how long new pods are taken to need, once ready, to clear an overload.
+	warmupAllowance = time.Minute
 )
 
 // Objective models a service whose requests are counted. Load is in requests a second.
 type Objective struct {
-	cost     requestCost
-	curve    curve
-	incident incident
-	pacer    budget.Pacer
+	cost        requestCost
+	curve       curve
+	disruptions disruptions
+	incident    incident
+	pacer       budget.Pacer
 
-	// podLoad is the rate that takes a pod to utilization 1; cpuBound says that it comes from cost.
-	podLoad  float64
-	cpuBound bool
-	load     float64
+	// podLoad is the rate that takes a pod of fullCores to utilization 1; cpuBound says that it comes from cost.
+	podLoad, fullCores float64
+	cpuBound           bool
+	// load is the latest rate, and allowed the objective's share that the pacer last worked to.
+	load, allowed float64
+	// rates are in requests a second, work in full pods, and busy is the ready pods' utilization.
+	rates, work, busy series
+	// doubted is how long CPU has contradicted the rates.
+	doubted time.Duration
 
 	// last is the previous reading, which teaches the curve once the next shows that the load was steady.
 	last sample
-	// jitter is the usual relative change of utilization between readings.
+	// jitter is the usual relative spread of utilization within a reading.
 	jitter float64
-	// lastCPU is the previous utilization; negative if there was none.
-	lastCPU float64
+	// disputed are the bad requests whose cause a probe has yet to find.
+	disputed float64
 }
 
 type sample struct {
-	rate, utilization, requests, bad float64
-	// teaches is false when the reading must not be learned from.
-	teaches bool
+	utilization, requests, bad float64
+	// teaches is false when the reading must not be learned from. A clean one needs no steady load.
+	teaches, clean bool
+	// unexpected is true when more requests failed than load explains.
+	unexpected bool
 }
 
 // Unit implements Model.
@@ -50,170 +59,178 @@ func (*Objective) Unit() policy.Unit { return policy.RequestsPerSecond }
 
 // Measure implements Model.
 func (m *Objective) Measure(goal Goal, r *reading.Reading) Estimate {
+	if r.HasCPU() {
+		m.followResize(r)
+		m.work.add(r, r.Utilization*r.CPUPods)
+	}
+	if r.HasRates() && m.doubts(r) {
+		r.DoubtRates()
+	}
 	if r.HasRates() {
+		m.rates.add(r, r.Rate)
 		m.learnCost(r)
 	}
-	m.lastCPU = -1
-	if r.HasCPU() {
-		m.lastCPU = r.Utilization
-	}
-	estimate := Estimate{Measured: true, PodLoad: m.podLoad, Idle: m.cost.idle, CPUBound: m.cpuBound}
-	if m.cost.cost > 0 && !m.cost.guessed {
-		estimate.LikelyPodLoad = m.cost.podLoad()
-	}
+	var load, demand float64
 	switch {
 	case r.HasRates() && m.podLoad > 0:
+		m.load, load = r.Rate, m.presentLoad(r)
+		m.busy.add(r, load/m.podLoad/min(r.RatePods, float64(max(1, r.Ready))))
+		m.watchDisruptions(r)
 		m.learnCurve(goal, r)
-		estimate.Load = r.Rate
-		// A rate is a mean over its window, so when load has just jumped, CPU shows more of it.
-		fromCPU := m.loadFromCPU(r)
-		if r.HasCPU() && m.cpuBound && !r.Unsettled() && m.jumped(r, fromCPU) {
-			estimate.Load = fromCPU
-		}
-	case !r.HasRates() && r.HasCPU() && m.cpuBound:
-		m.last.teaches = false
-		estimate.Load = m.loadFromCPU(r)
+		demand = m.demand(r, load)
+	case !r.HasRates() && m.cpuBound && (r.HasCPU() || (r.RatesDoubted && r.CPU == reading.Repeated)):
+		m.last = sample{}
+		m.load = m.loadFromCPU(r)
+		load, demand = m.load, m.load
 	default:
-		return Estimate{}
+		return Estimate{Idle: m.cost.idle}
 	}
-	m.load = estimate.Load
-	if r.HasRates() {
-		m.load = r.Rate
+	estimate := Estimate{Measured: true, Load: load, Demand: demand, PodLoad: m.podLoad, Idle: m.cost.idle, CPUBound: m.cpuBound}
+	if m.cost.cost > 0 && !m.cost.guessed {
+		estimate.LikelyPodLoad = m.cost.podLoad()
 	}
 	return estimate
 }
 
-func (m *Objective) loadFromCPU(r *reading.Reading) float64 {
-	return max(0, r.Utilization-m.cost.idle) / (1 - m.cost.idle) * m.podLoad * r.CPUPods
-}
-
-// jumped is true when the rate has risen, and CPU says beyond its noise that the load has risen further.
-func (m *Objective) jumped(r *reading.Reading, fromCPU float64) bool {
-	noise := max(math.Sqrt(m.cost.misfit), readingError) * r.Utilization * m.podLoad * r.CPUPods
-	excess := fromCPU - r.Rate
-	return excess > jumpEvidence*noise && excess < 2*(r.Rate-m.load)
-}
-
-func (m *Objective) learnCost(r *reading.Reading) {
-	rate := r.Rate / r.RatePods
-	utilization := r.Utilization
-	if m.lastCPU > 0 {
-		// Rates cover two readings of CPU.
-		utilization = (utilization + m.lastCPU) / 2
-	}
-	failing := r.Bad > OverloadedShare*r.Rate
-	if r.HasCPU() && !r.Unsettled() {
-		capped := failing || max(m.cost.predict(rate), utilization) > 0.92*r.Ceiling
-		m.cost.learn(utilization, rate, math.Abs(rate-m.last.rate)/2, capped)
-	}
-	m.last.rate = rate
-	switch {
-	case m.cost.explains(rate):
-		ratio := m.cost.podLoad() / m.podLoad
-		if !m.cpuBound && (ratio > 1.3 || ratio < 1/1.3) {
-			m.curve.discount(0, 0)
-		}
-		m.podLoad, m.cpuBound = m.cost.podLoad(), true
-	case m.cpuBound && m.cost.misfit < square(0.25):
-		// Too little load to tell, or a release that is being measured.
-	default:
-		m.cpuBound = false
-		m.guessPodLoad(r, rate, failing)
-	}
-}
-
-// guessPodLoad fixes a unit for a service that CPU does not explain, and doubles it until it fits the curve's grid.
-func (m *Objective) guessPodLoad(r *reading.Reading, rate float64, failing bool) {
-	const assumedUtilization = 0.25
-	guess := rate / assumedUtilization
-	if r.HasCPU() {
-		guess = rate / max(r.Utilization, assumedUtilization)
-	}
-	if m.podLoad == 0 {
-		m.podLoad = guess
-	} else if !failing && guess > 2*m.podLoad {
-		m.podLoad *= 2
-		m.last.teaches = false
-		m.curve.halve()
+func (m *Objective) watchDisruptions(r *reading.Reading) {
+	wasRolling := m.disruptions.rolling
+	m.disruptions.observe(r, m.strain(r))
+	if wasRolling && !m.disruptions.rolling {
+		m.cost.expectRelease()
 	}
 }
 
 func (m *Objective) learnCurve(goal Goal, r *reading.Reading) {
-	now := sample{rate: m.last.rate, utilization: r.Rate / r.RatePods / m.podLoad}
-	now.requests, now.bad = r.Rate*policy.Interval.Seconds(), r.Bad*policy.Interval.Seconds()
-	change := math.Abs(now.utilization-m.last.utilization) / max(now.utilization, m.last.utilization, 1e-9)
+	now := sample{
+		utilization: r.Rate / r.RatePods / m.podLoad,
+		requests:    r.Rate * policy.Interval.Seconds(), bad: r.Bad * policy.Interval.Seconds(),
+	}
+	busy := m.busy.last(r.Now, r.RatesAge+r.RatesWindow+time.Second)
+	change := (busy.high - busy.low) / max(busy.high, 1e-9) / 2
 	steady := change <= max(steadyChange, min(m.jitter, 4*steadyChange))
 	m.jitter += 0.01 * (change - m.jitter)
-
-	unexpected := false
 	if now.requests > 0 {
-		share := now.bad / now.requests
-		plausible := 3*(m.curve.floor+m.curve.fitted.BadShare(1.05*now.utilization)) + 2*goal.Budget + 3/now.requests
-		unexpected = now.utilization <= 1.05*m.curve.proven && share > plausible
-		probing := m.incident.phase == Probing
-		m.incident.observe(unexpected, share, r.Elapsed, r.Startup)
-		switch {
-		case probing && m.incident.phase == Easing:
-			// Either capacity fell or an outage ended by itself; easing off shows which.
-			m.curve.discount(0, 0.002)
-		case probing && m.incident.phase == Independent:
-			m.curve.forgetFailures(share)
-		}
+		peak := busy.high * m.disruptions.boost()
+		plausible := 3*(m.curve.floor+m.curve.fitted.BadShare(1.05*peak)) + 2*goal.Budget + 3/now.requests
+		// Before there is any evidence, the baseline's target is where pods should cope.
+		now.unexpected = peak <= 1.05*cmp.Or(m.curve.seen, goal.Baseline) && now.bad > plausible*now.requests
+		m.enquire(r, now)
 	}
-	if m.last.teaches && steady {
+	if m.last.teaches && (steady || m.last.clean) {
 		m.curve.learn(m.last.utilization, m.last.requests, m.last.bad)
 	}
-	now.teaches = steady && now.requests > 0 && !unexpected && !r.Unsettled() && !m.incident.failing()
+	// Pods that failed nothing carried their peak, however brief or cold. CPU must confirm it.
+	now.clean = busy.high > m.curve.proven && now.bad <= (m.curve.floor+goal.Budget)*now.requests
+	if now.clean && m.cpuBound && r.CPU != reading.Missing {
+		peak := max(now.utilization, m.presentLoad(r)/m.podLoad/max(r.RatePods, r.CPUPods))
+		now.utilization = min(peak, (1+2*readingError)*m.loadFromCPU(r)/m.podLoad/r.CPUPods)
+	}
+	settled := steady && !r.Unsettled() && !m.disruptions.rolling
+	now.teaches = (now.clean || settled) && now.requests > 0 && !now.unexpected && !m.incident.failing()
 	m.last = now
+}
+
+// enquire moves the incident on, and corrects the curve by what its probe found.
+func (m *Objective) enquire(r *reading.Reading, now sample) {
+	probing := m.incident.phase == Probing
+	m.incident.observe(r, now.utilization, now.unexpected)
+	switch {
+	case probing && m.incident.phase == Easing:
+		// Either capacity fell or an outage ended by itself; easing off shows which.
+		m.curve.discount(0, 0.002)
+	case probing && m.incident.phase == Independent:
+		m.curve.forgetFailures(now.bad / now.requests)
+	}
 }
 
 // Charge implements Model.
 func (m *Objective) Charge(goal Goal, r *reading.Reading, own, baseline Fleet) (ownShare, baselineShare float64) {
-	terms := m.Terms(goal)
-	fromCurve := func(fleet Fleet) float64 { return terms.Curve.BadShare(m.load / m.podLoad / fleet.Pods) }
-	measured := r.HasRates() && r.Rate > 0
-	// What did not come from load befalls a simulated fleet too.
-	other := m.curve.floor
-	if measured && m.incident.failing() {
-		other = r.Bad / r.Rate
+	terms := m.Terms(goal, r)
+	ownShare, baselineShare = m.badShare(r, own), m.badShare(r, baseline)
+	if own.Stuck {
+		return ownShare, baselineShare
 	}
-	shareOf := func(fleet Fleet) float64 {
-		if fleet.Real && measured {
-			return r.Bad / r.Rate
-		}
-		return min(1, other+fromCurve(fleet))
+	requests := m.load * r.Elapsed.Seconds()
+	bad := (ownShare - m.curve.floor) * requests
+	switch {
+	case m.incident.phase == Independent:
+		m.disputed, bad = 0, m.fromLoad(own.Pods)*requests
+	case m.last.unexpected || m.incident.phase == Probing:
+		m.disputed, bad = m.disputed+bad, 0
+	default:
+		m.disputed, bad = 0, bad+m.disputed
 	}
-	ownShare, baselineShare = shareOf(own), shareOf(baseline)
-	if !own.Stuck {
-		charged := max(0, ownShare-other)
-		if m.incident.failing() {
-			charged = fromCurve(own)
-		}
-		requests := m.load * r.Elapsed.Seconds()
-		m.pacer.Charge(budget.Spending{
-			Requests: requests, Bad: charged * requests, Allowed: terms.Budget * requests, Expected: own.Expected * r.Elapsed.Seconds(),
-			Price: own.priceOf(terms.Price), Elapsed: r.Elapsed,
-		})
-	}
+	m.pacer.Charge(budget.Spending{
+		Requests: requests, Bad: bad, Allowed: terms.Budget * requests, Expected: own.Expected * r.Elapsed.Seconds(),
+		Worth: own.worthOf(terms.Price * terms.Budget), Elapsed: r.Elapsed,
+	})
 	return ownShare, baselineShare
 }
 
+// fromLoad is the share of requests that the latest load makes bad on this many pods.
+func (m *Objective) fromLoad(pods float64) float64 {
+	return m.curve.fitted.BadShare(m.load / m.podLoad / pods)
+}
+
+// badShare is a fleet's. A simulated fleet has the real one's failures, and the curve only says what other pods would change.
+func (m *Objective) badShare(r *reading.Reading, fleet Fleet) float64 {
+	if !r.HasRates() || r.Rate == 0 {
+		return min(1, m.curve.floor+m.fromLoad(fleet.Pods))
+	}
+	measured, actual, simulated := r.Bad/r.Rate, m.fromLoad(r.RatePods), m.fromLoad(fleet.Pods)
+	switch {
+	case fleet.Real || simulated == actual:
+		return measured
+	case simulated > actual || m.last.unexpected || m.incident.failing():
+		return min(max(measured+simulated-actual, 0), 1)
+	default:
+		return measured * (m.curve.floor + simulated) / (m.curve.floor + actual)
+	}
+}
+
 // Terms implements Model.
-func (m *Objective) Terms(goal Goal) Terms {
+func (m *Objective) Terms(goal Goal, r *reading.Reading) Terms {
+	if m.allowed != goal.Budget {
+		m.followObjective(goal.Budget)
+	}
+	recovery := r.Startup + r.RatesAge + r.RatesWindow/2 + warmupAllowance
 	if m.curve.due <= 0 {
-		assumed := min(max((goal.Baseline-m.cost.idle)/(1-m.cost.idle), goal.Baseline/4), 0.95)
-		m.curve.fit(prior{assumed, goal.Budget}, m.cpuBound)
+		baseline := min(max((goal.Baseline-m.cost.idle)/(1-m.cost.idle), goal.Baseline/4), 0.95)
+		assumed := prior{utilization: baseline, budget: goal.Budget, ceiling: r.KnownCeiling()}
+		m.curve.fit(assumed, m.cpuBound)
+		m.curve.plan(assumed, &m.disruptions, recovery)
 	}
+	share := m.loadBudget(goal.Budget)
 	return Terms{
-		Curve: &m.curve.fitted, Budget: max(goal.Budget-m.curve.floor, leastLoadBudget*goal.Budget),
-		BudgetLeft: m.pacer.Left(), Price: m.pacer.Price(), Boost: 1 + m.incident.extra, Phase: m.incident.phase,
+		Curve: &m.curve.planned, Budget: share, BudgetLeft: m.pacer.Left(), Price: max(m.pacer.Worth()/share, leastPrice),
+		Tolerated: min(2*goal.Budget+m.curve.floor, max(OverloadedShare, goal.Budget)), Boost: m.disruptions.boost(), Phase: m.incident.phase, Probe: m.incident.utilization(),
+		Overloaded:   r.Bad > OverloadedShare*r.Rate && m.cpuBound && !m.last.unexpected && !m.incident.failing(),
+		OverloadCost: 2 * recovery.Seconds() / (share * budget.Period.Seconds()), LumpsLeft: m.pacer.LumpsLeft(),
 	}
+}
+
+// loadBudget is the share of requests that load may make bad.
+func (m *Objective) loadBudget(allowed float64) float64 {
+	return max(allowed-m.curve.floor, leastLoadBudget*allowed)
+}
+
+func (m *Objective) followObjective(allowed float64) {
+	if m.allowed > 0 {
+		m.pacer.Rescale(m.loadBudget(allowed) / m.loadBudget(m.allowed))
+	}
+	m.allowed, m.curve.due = allowed, 0
+}
+
+// NewFleet implements Model.
+func (m *Objective) NewFleet() {
+	m.pacer.Settle()
+	m.incident, m.disputed = incident{}, 0
 }
 
 // Forget implements Model.
 func (m *Objective) Forget() {
-	*m = Objective{pacer: m.pacer}
-	m.pacer.Forget()
+	*m = Objective{pacer: m.pacer, allowed: m.allowed}
+	m.pacer.Settle()
 }
 
 // FailsWithoutLoad implements Model.

@@ -2,22 +2,31 @@ package service
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/foresail-dev/foresail/internal/scaling/state"
 )
 
 // Save implements Model.
 func (m *Objective) Save(to *state.Memory) {
-	c, i, last := &m.cost, &m.incident, &m.last
+	c, d, i, last := &m.cost, &m.disruptions, &m.incident, &m.last
 	to.Objective = &state.Objective{
 		Cost: state.Cost{
 			Idle: c.idle, Cost: c.cost, IdleVariance: c.idleVariance, CostVariance: c.costVariance, Covariance: c.covariance,
 			Above: c.cusumHigh, Below: c.cusumLow, Misfit: c.misfit, Guessed: c.guessed,
 		},
-		Curve:    state.Curve{Fitted: m.curve.fitted, Floor: m.curve.floor, Proven: m.curve.proven, Due: m.curve.due},
-		Incident: state.Incident{Phase: int(i.phase), Run: i.streak, Extra: i.extra, Share: i.share, Left: i.left, Retry: i.retry},
-		Last:     state.Reading{Rate: last.rate, Utilization: last.utilization, Requests: last.requests, Bad: last.bad, Teaches: last.teaches},
-		Pacer:    m.pacer.Save(), PodLoad: m.podLoad, CPUBound: m.cpuBound, Load: m.load, Jitter: m.jitter, LastCPU: m.lastCPU,
+		Curve: state.Curve{Fitted: m.curve.fitted, Planned: m.curve.planned, Floor: m.curve.floor, Proven: m.curve.proven, Seen: m.curve.seen, Due: m.curve.due},
+		Disruptions: state.Disruptions{
+			Counts: d.counts, Watched: d.watched, Size: d.size, Rollout: d.rollout, Left: d.left, Rolling: d.rolling, Ready: d.ready,
+		},
+		Incident: state.Incident{
+			Phase: int(i.phase), Run: i.streak, Extra: i.extra, Onset: i.onset, Share: i.share, Left: i.left, Futile: i.futile, FutileLeft: i.futileLeft,
+		},
+		Last: state.Reading{
+			Utilization: last.utilization, Requests: last.requests, Bad: last.bad, Teaches: last.teaches, Clean: last.clean, Unexpected: last.unexpected,
+		},
+		Pacer: m.pacer.Save(), PodLoad: m.podLoad, FullCores: m.fullCores, CPUBound: m.cpuBound, Load: m.load, Allowed: m.allowed,
+		Rates: slices.Clone(m.rates), Work: slices.Clone(m.work), Busy: slices.Clone(m.busy), Doubted: m.doubted, Jitter: m.jitter, Disputed: m.disputed,
 	}
 	for at, b := range m.curve.bins {
 		to.Objective.Curve.Bins[at] = state.Bin{Readings: b.readings, Requests: b.requests, Bad: b.bad}
@@ -27,16 +36,24 @@ func (m *Objective) Save(to *state.Memory) {
 // Restore implements Model.
 func (m *Objective) Restore(from *state.Memory) {
 	s := cmp.Or(from.Objective, &state.Objective{})
-	c, i, last := &s.Cost, &s.Incident, &s.Last
+	c, d, i, last := &s.Cost, &s.Disruptions, &s.Incident, &s.Last
 	*m = Objective{
 		cost: requestCost{
 			idle: c.Idle, cost: c.Cost, idleVariance: c.IdleVariance, costVariance: c.CostVariance, covariance: c.Covariance,
 			cusumHigh: c.Above, cusumLow: c.Below, misfit: c.Misfit, guessed: c.Guessed,
 		},
-		curve:    curve{fitted: s.Curve.Fitted, floor: s.Curve.Floor, proven: s.Curve.Proven, due: s.Curve.Due},
-		incident: incident{phase: Phase(i.Phase), streak: i.Run, extra: i.Extra, share: i.Share, left: i.Left, retry: i.Retry},
-		last:     sample{rate: last.Rate, utilization: last.Utilization, requests: last.Requests, bad: last.Bad, teaches: last.Teaches},
-		podLoad:  s.PodLoad, cpuBound: s.CPUBound, load: s.Load, jitter: s.Jitter, lastCPU: s.LastCPU,
+		curve: curve{fitted: s.Curve.Fitted, planned: s.Curve.Planned, floor: s.Curve.Floor, proven: s.Curve.Proven, seen: s.Curve.Seen, due: s.Curve.Due},
+		disruptions: disruptions{
+			counts: d.Counts, watched: d.Watched, size: d.Size, rollout: d.Rollout, left: d.Left, rolling: d.Rolling, ready: d.Ready,
+		},
+		incident: incident{
+			phase: Phase(i.Phase), streak: i.Run, extra: i.Extra, onset: i.Onset, share: i.Share, left: i.Left, futile: i.Futile, futileLeft: i.FutileLeft,
+		},
+		last: sample{
+			utilization: last.Utilization, requests: last.Requests, bad: last.Bad, teaches: last.Teaches, clean: last.Clean, unexpected: last.Unexpected,
+		},
+		podLoad: s.PodLoad, fullCores: s.FullCores, cpuBound: s.CPUBound, load: s.Load, allowed: s.Allowed,
+		rates: s.Rates, work: s.Work, busy: s.Busy, doubted: s.Doubted, jitter: s.Jitter, disputed: s.Disputed,
 	}
 	m.pacer.Restore(s.Pacer)
 	for at, b := range s.Curve.Bins {

@@ -43,6 +43,10 @@ type Settings struct {
 	Budget float64
 	// Queries is a hash of the objective's queries. When it changes, so does the meaning of a bad request.
 	Queries uint64
+	// RatesWindow is the range of the query for requests; 0 if it has none.
+	RatesWindow time.Duration
+	// LeastShare of the baseline's count is the fewest pods allowed by spec.maxSaving.
+	LeastShare float64
 
 	// Rules and Guard are the HPA's when Live. In Shadow they are what adoption would make them.
 	// Guard is zero for an HPA with no CPU metric.
@@ -143,8 +147,13 @@ func (s *Settings) readSpec(spec *v1alpha1.ScalingPolicySpec) (err error) {
 		if err != nil {
 			return err
 		}
-		s.Queries = hashQueries(spec.Objective)
+		s.Queries, s.RatesWindow = hashQueries(spec.Objective), rangeOf(spec.Objective.Requests)
 	}
+	maxSaving, err := spec.MaxSavingShare()
+	if err != nil {
+		return fmt.Errorf("spec.%w", err)
+	}
+	s.LeastShare = 1 - maxSaving
 	s.Schedules, err = parseSchedules(spec.Schedules)
 	return err
 }
@@ -219,14 +228,15 @@ func (s *Settings) readCPU(stated *v1alpha1.Baseline, spec *autoscalingv2.Horizo
 		s.notice("BaselineAssumed", fmt.Sprintf("spec.baseline gives no CPU target, so the baseline is taken to be %d%% CPU with a %.0fs window",
 			s.Baseline.Percent, s.BaselineRules.Down.Window.Seconds()))
 	}
+	advised := hpa.GuardFor(hpa.CPUTarget{Percent: cmp.Or(s.Baseline.Percent, AssumedCPUPercent)}, pod.Capacity{}).Percent
 	switch {
 	case !live:
 		adoption := hpa.Adopt(spec, hpa.AssumedPod(current))
 		s.Rules, s.Guard = adoption.Rules, adoption.Guard
-	case current.Percent > 0 && current.Percent < leastGuardPercent && float64(current.Percent) < leastGuardRoom*float64(max(s.Baseline.Percent, AssumedCPUPercent)):
+	case current.Percent > 0 && current.Percent < min(advised, leastGuardPercent) && float64(current.Percent) < leastGuardRoom*float64(max(s.Baseline.Percent, AssumedCPUPercent)):
 		s.notice("CPUTargetTooLow", fmt.Sprintf(
 			"the HPA takes its largest proposal, so its CPU target of %d%%, not Foresail, will set the replicas; raise it to a guard of %d%%",
-			current.Percent, hpa.GuardFor(hpa.CPUTarget{Percent: max(1, s.Baseline.Percent)}, pod.Capacity{}).Percent))
+			current.Percent, advised))
 	}
 }
 

@@ -13,38 +13,43 @@ import (
 	"io"
 
 	"github.com/foresail-dev/foresail/internal/scaling/state/format1"
+	"github.com/foresail-dev/foresail/internal/scaling/state/format2"
 )
 
 // Format is the version that this release writes.
-const Format = 1
+const Format = 2
 
 // largestState bounds what a saved state may inflate to, at many times any real one.
 const largestState = 4 << 20
 
 //nolint:revive // The shapes of the current format, which live types save to and restore from. Each is described where it is frozen.
 type (
-	Engine     = format1.Engine
-	Memory     = format1.Memory
-	Clock      = format1.Clock
-	Signals    = format1.Signals
-	Objective  = format1.Objective
-	Cost       = format1.Cost
-	Curve      = format1.Curve
-	Bin        = format1.Bin
-	Incident   = format1.Incident
-	Pacer      = format1.Pacer
-	Reading    = format1.Reading
-	CPUOnly    = format1.CPUOnly
-	Idle       = format1.Idle
-	Comparison = format1.Comparison
-	Tally      = format1.Tally
-	Health     = format1.Health
-	Replay     = format1.Replay
-	Batch      = format1.Batch
-	Roster     = format1.Roster
-	Shift      = format1.Shift
-	HPA        = format1.HPA
-	Sample     = format1.Sample
+	Engine      = format2.Engine
+	Memory      = format2.Memory
+	Clock       = format1.Clock
+	Signals     = format1.Signals
+	Objective   = format2.Objective
+	Cost        = format1.Cost
+	Curve       = format2.Curve
+	Bin         = format1.Bin
+	Incident    = format2.Incident
+	Pacer       = format2.Pacer
+	Reading     = format2.Reading
+	CPUOnly     = format2.CPUOnly
+	Idle        = format1.Idle
+	Comparison  = format1.Comparison
+	Tally       = format1.Tally
+	Health      = format1.Health
+	Replay      = format1.Replay
+	Batch       = format1.Batch
+	Roster      = format1.Roster
+	Shift       = format1.Shift
+	HPA         = format1.HPA
+	Sample      = format1.Sample
+	Disruptions = format2.Disruptions
+	Point       = format2.Point
+	Ledger      = format2.Ledger
+	Saving      = format2.Saving
 )
 
 // Encode marks state with the current format, and writes it as deflated gob.
@@ -69,7 +74,13 @@ func Decode(data []byte) (*Engine, error) {
 	}
 	switch header.Format {
 	case 1:
-		return decodeAs[format1.Engine](data)
+		old, err := decodeAs[format1.Engine](data)
+		if err != nil {
+			return nil, err
+		}
+		return format2.FromFormat1(old), nil
+	case 2:
+		return decodeAs[format2.Engine](data)
 	default:
 		return nil, fmt.Errorf("the saved state has format %d, and this version reads up to %d", header.Format, Format)
 	}

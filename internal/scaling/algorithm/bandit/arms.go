@@ -30,6 +30,22 @@ type move struct {
 	gain float64
 }
 
+// coarsen merges, in place, outcomes that no choice of count could tell apart: near neighbours, and all the light ones.
+func coarsen(load estimator.Distribution) estimator.Distribution {
+	const nearRatio, lightShare = 1.03, 0.7
+	merged, light, first := load[:0], lightShare*load.Quantile(lightShare), 0.0
+	for _, outcome := range load {
+		last := len(merged) - 1
+		if last < 0 || outcome.Value > max(nearRatio*first, light) {
+			merged, first = append(merged, outcome), outcome.Value
+		} else if outcome.Probability > 0 {
+			merged[last].Probability += outcome.Probability
+			merged[last].Value += (outcome.Value - merged[last].Value) * outcome.Probability / merged[last].Probability
+		}
+	}
+	return merged
+}
+
 // badLoad is the load expected to be bad if this many pods meet it.
 func badLoad(now *policy.Situation, load estimator.Distribution, pods int) float64 {
 	var bad float64

@@ -62,6 +62,7 @@ func (b *Bandit) Propose(now policy.Situation) policy.Proposal {
 		forecast.Peak = estimator.Distribution{{Value: forecast.Peak.Mean(), Probability: 1}}
 		forecast.AtLead = estimator.Distribution{{Value: forecast.AtLead.Mean(), Probability: 1}}
 	}
+	forecast.Peak, forecast.AtLead = coarsen(forecast.Peak), coarsen(forecast.AtLead)
 	floor, surgeIn := 0, time.Duration(0)
 	if !b.options.NoRamp {
 		floor, surgeIn = b.rampFloor(&now)

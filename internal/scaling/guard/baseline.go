@@ -8,8 +8,8 @@ import (
 	"github.com/foresail-dev/foresail/internal/scaling/policy"
 )
 
-// Fallback replaces the algorithm's count where there is none, or it is not to be used.
-type Fallback struct {
+// AsBaseline replaces the algorithm's count where there is none, or it is not to be used.
+type AsBaseline struct {
 	Paused bool
 	// Measured is true when there is a new estimate of the load. NoRates is true when an objective's rates are missing.
 	Measured, NoRates bool
@@ -20,7 +20,7 @@ type Fallback struct {
 }
 
 // Apply applies the rule.
-func (f Fallback) Apply(v *Verdict) {
+func (f AsBaseline) Apply(v *Verdict) {
 	actAsBaseline := func(guard policy.Guard, why string) {
 		*v = Verdict{Replicas: f.Baseline, Guard: guard, Why: why, AsBaseline: true}
 	}
@@ -42,6 +42,8 @@ func (f Fallback) Apply(v *Verdict) {
 type MissingData struct {
 	// NoCPU and NoRates are true when a signal that the HPA or the objective needs is missing.
 	NoCPU, SparseCPU, NoRates bool
+	// Doubted is true when the rates are there, but nothing confirms them.
+	Doubted bool
 	// CPUSuffices is true when CPU shows this service's load, or is all that the policy acts on so far.
 	CPUSuffices       bool
 	Current, Baseline int
@@ -54,6 +56,8 @@ func (m MissingData) Apply(v *Verdict) {
 		v.raise(m.Current, policy.GuardMissing, "no scale-down while CPU is missing")
 	case m.SparseCPU:
 		v.raise(m.Current, policy.GuardMissing, "no scale-down while most pods have no CPU reading")
+	case m.Doubted && m.CPUSuffices:
+		v.raise(min(m.Current, m.Baseline), policy.GuardMissing, "CPU contradicts the request rates, so no scale-down past the baseline HPA")
 	case m.NoRates && m.CPUSuffices:
 		v.raise(min(m.Current, m.Baseline), policy.GuardMissing, "the request rates are missing, so no scale-down past the baseline HPA")
 	case m.NoRates:

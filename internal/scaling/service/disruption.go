@@ -1,0 +1,104 @@
+package service
+
+import (
+	"math"
+	"time"
+
+	"github.com/foresail-dev/foresail/internal/scaling/budget"
+	"github.com/foresail-dev/foresail/internal/scaling/reading"
+)
+
+// disruptionSizes are the factors by which a disruption makes the remaining pods busier.
+var disruptionSizes = [...]float64{1.12, 1.25, 1.4, 1.6, 2, 2.5, 3.2, 4}
+
+const (
+	// However long a service has been watched, unseenDisruptions more are taken to have just been missed.
+	// Their sizes follow a Pareto distribution with this shape.
+	unseenDisruptions, unseenShape = 2.0, 1.5
+	// A rollout gets at least leastRolloutBoost, which is past the HPA's tolerance; the first gets firstRolloutBoost.
+	leastRolloutBoost, firstRolloutBoost = 1.15, 1.33
+)
+
+// disruptions learns how much capacity goes missing, and how often: to evictions, and to the cold pods of a rollout.
+type disruptions struct {
+	// counts are by size, over watched seconds. Both fade with the budget's period.
+	counts  [len(disruptionSizes)]float64
+	watched float64
+	// size is the worst of the disruption under way, and left the time until that is taken to be over.
+	size    float64
+	left    time.Duration
+	rolling bool
+	// ready is the last count of ready pods, and rollout the size to expect of the next rollout; 0 before the first.
+	ready   int
+	rollout float64
+}
+
+// observe takes a reading, and how many times busier its pods were than their requests explain; 0 if unknown.
+func (d *disruptions) observe(r *reading.Reading, strain float64) {
+	kept := 1 - r.Elapsed.Seconds()/budget.Period.Seconds()
+	d.watched = kept*d.watched + r.Elapsed.Seconds()
+	for i := range d.counts {
+		d.counts[i] *= kept
+	}
+	expected := min(d.ready, r.Replicas)
+	d.ready, d.left = r.Ready, d.left-r.Elapsed
+	switch {
+	case r.Rollout:
+		// CPU shows the rollout for one more reading after it ends.
+		d.rolling, d.left = true, r.CPUAge+r.CPUWindow
+	case r.Ready < expected && !r.Gap:
+		d.size, d.left = max(d.size, float64(expected)/float64(max(r.Ready, 1))), r.Startup
+	}
+	if d.rolling {
+		d.size = max(d.size, strain-readingError)
+	}
+	if d.left < 0 {
+		d.finish()
+	}
+}
+
+func (d *disruptions) finish() {
+	size := min(d.size, disruptionSizes[len(disruptionSizes)-1])
+	if d.rolling {
+		// A bad rollout is believed at once, and good ones slowly.
+		d.rollout = max(1, size, d.rollout+(size-d.rollout)/3)
+	}
+	lower := 1.0
+	for i, upper := range disruptionSizes {
+		if lower < size && size <= upper {
+			part := (size - lower) / (upper - lower)
+			d.counts[i] += part
+			if i > 0 {
+				d.counts[i-1] += 1 - part
+			}
+		}
+		lower = upper
+	}
+	d.size, d.left, d.rolling = 0, 0, false
+}
+
+// boost multiplies the load that is planned for in a rollout.
+func (d *disruptions) boost() float64 {
+	switch {
+	case !d.rolling:
+		return 1
+	case d.rollout == 0:
+		return max(min(d.size, 2), firstRolloutBoost)
+	default:
+		return max(min(d.size, 2), min(d.rollout, 2), leastRolloutBoost)
+	}
+}
+
+// exposure is the share of time that each size of disruption lasts, if new pods take recovery to make up for it.
+// None is assumed, unseen, that is over largest: the baseline would not survive it either.
+func (d *disruptions) exposure(recovery time.Duration, largest float64) (shares [len(disruptionSizes)]float64) {
+	each, lower := recovery.Seconds()/(d.watched+time.Hour.Seconds()), 1.0
+	for i, size := range disruptionSizes {
+		shares[i] = each * d.counts[i]
+		if size <= largest {
+			shares[i] += each * unseenDisruptions * (math.Pow(lower, -unseenShape) - math.Pow(size, -unseenShape))
+		}
+		lower = size
+	}
+	return shares
+}

@@ -1,0 +1,148 @@
+// Package format2 is the frozen shape of an engine's state in format 2. gob matches fields by name and arrays by length, so once
+// released nothing here may change. Shapes that are as in format 1 are taken from there. Times are in Unix milliseconds.
+package format2
+
+import (
+	"time"
+
+	"github.com/foresail-dev/foresail/internal/scaling/state/format1"
+)
+
+// Engine is the whole state. Learned is the algorithm's own bytes.
+type Engine struct {
+	Format    int
+	Algorithm string
+	Load      struct {
+		Requests  bool
+		Container string
+	}
+	Queries uint64
+	Memory  Memory
+	Learned []byte
+}
+
+// Memory is what an engine knows apart from its algorithm. At most one of Objective and CPUOnly is set.
+type Memory struct {
+	Clock          format1.Clock
+	Learned, Quiet time.Duration
+	Scale          struct{ Cores, Factor float64 }
+	Signals        format1.Signals
+	Doubts         Doubts
+	Objective      *Objective
+	CPUOnly        *CPUOnly
+	Steering       Steering
+	Rules          Rules
+	Comparison     format1.Comparison
+	Ledger         Ledger
+	Saving         Saving
+	Drops          format1.Drops
+	Health         format1.Health
+}
+
+// Doubts stores what a reading.Checker judges CPU and rollouts by.
+type Doubts struct {
+	LastCores   float64
+	RolloutTime time.Duration
+	Plateau     struct {
+		Cores, Pods, Rate, Ceiling float64
+		Left                       time.Duration
+	}
+}
+
+// Objective stores a service.Objective.
+type Objective struct {
+	Cost                                                format1.Cost
+	Curve                                               Curve
+	Disruptions                                         Disruptions
+	Incident                                            Incident
+	Pacer                                               Pacer
+	PodLoad, FullCores, Load, Allowed, Jitter, Disputed float64
+	CPUBound                                            bool
+	Rates, Work, Busy                                   []Point
+	Doubted                                             time.Duration
+	Last                                                Reading
+}
+
+// Curve stores a response curve, on format 1's grid.
+type Curve struct {
+	Bins                [321]format1.Bin
+	Fitted, Planned     [321]float32
+	Floor, Proven, Seen float64
+	Due                 int
+}
+
+// Disruptions stores the record of lost capacity. Counts are for sizes of 1.12, 1.25, 1.4, 1.6, 2, 2.5, 3.2 and 4.
+type Disruptions struct {
+	Counts                 [8]float64
+	Watched, Size, Rollout float64
+	Left                   time.Duration
+	Rolling                bool
+	Ready                  int
+}
+
+// Incident stores a probe of unexpected failures. Phase is 0 for calm, 1 probing, 2 independent and 3 easing.
+type Incident struct {
+	Phase, Run                  int
+	Extra, Onset, Share, Futile float64
+	Left, FutileLeft            time.Duration
+}
+
+// Pacer stores a budget.Pacer.
+type Pacer struct {
+	Paid, Allowed, Happened, Expected, Debt, Budget, Requests, Span, Age, Lump, WorstLump float64
+}
+
+// Point is a signal's value at a time.
+type Point struct {
+	At    int64
+	Value float64
+}
+
+// Reading stores the reading that has yet to teach the curve.
+type Reading struct {
+	Utilization, Requests, Bad float64
+	Teaches, Clean, Unexpected bool
+}
+
+// CPUOnly stores a service.CPUOnly. Its pacers are for four cliffs, the nearest first.
+type CPUOnly struct {
+	Idle                   format1.Idle
+	Pacers                 [4]Pacer
+	Load, Overload, Volume float64
+}
+
+// Steering stores the last decision.
+type Steering struct {
+	Baseline         format1.HPA
+	Mode             string
+	Paused, Mirrored bool
+	Published        int
+	ExpectedBad      float64
+}
+
+// Rules stores a guard.Set, apart from its TrafficDrop. Cause is 0 for none, 1 burning, 2 saturated and 3 costly.
+type Rules struct {
+	HoldUntil int64
+	Rollout   struct{ Settled, Replicas, Existing, WriteBacks int }
+	Saturated time.Duration
+	EarlyNeed int
+	Handover  float64
+	Evidence  struct {
+		Carried, Requests float64
+		Above             time.Duration
+	}
+	Watchdog struct {
+		Bucket, Rate, Pods, BaselinePods float64
+		Saturated, Troubled, Left        time.Duration
+		Cause                            int
+	}
+}
+
+// Ledger stores a budget.Ledger.
+type Ledger struct{ Requests, Bad, Span, RecentRequests, RecentBad float64 }
+
+// Saving stores the saving so far.
+type Saving struct {
+	Since                                                 int64
+	PodHours, CoreHours, MemoryGiBHours, BaselinePodHours float64
+}
