@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -28,6 +29,8 @@ const (
 	stepGap = 2 * time.Millisecond
 	// spreadShare is the most of an interval that a round is spread over.
 	spreadShare = 3
+	// A round has few parts, since each takes a pass over the cluster's pods. The smallest fills one request for their CPU.
+	mostParts, smallestPart = 25, 100
 )
 
 // scheduler keeps a runner for each policy, and steps them in rounds.
@@ -47,6 +50,7 @@ type scheduler struct {
 // scheduled is the runner for one life of one policy. Only whoever sets busy may use it.
 type scheduled struct {
 	*runner.Runner
+	key types.NamespacedName
 	uid types.UID
 	// ctx ends with the term or the policy.
 	ctx    context.Context
@@ -99,7 +103,7 @@ func (s *scheduler) beginRound(ctx context.Context, all bool) {
 		}
 		one, known := s.runners[key]
 		if !known {
-			one = &scheduled{Runner: runner.New(s.env, scaling, s.checkpoints.Slot(scaling)), uid: scaling.UID}
+			one = &scheduled{Runner: runner.New(s.env, scaling, s.checkpoints.Slot(scaling)), key: key, uid: scaling.UID}
 			one.ctx, one.cancel = context.WithCancel(ctx)
 			s.runners[key] = one
 		}
@@ -148,17 +152,36 @@ func (s *scheduler) forgetDeleted() {
 	s.results.keep(s.specs.exists)
 }
 
-// round reads the fleets together, then gives each runner a goroutine, so that a slow one delays no other.
+// round spreads the steps over part of the interval, in parts that each read their own pods. One read of all the pods
+// would keep the API server, metrics-server and this process busy together, and reads of the metric would queue behind it.
 func (s *scheduler) round(ctx context.Context, due []*scheduled) {
-	workloads := make([]*signals.Workload, len(due))
-	for i, one := range due {
+	// A part then covers few namespaces, and each policy keeps its place from one round to the next.
+	slices.SortFunc(due, func(a, b *scheduled) int {
+		return cmp.Or(cmp.Compare(a.key.Namespace, b.key.Namespace), cmp.Compare(a.key.Name, b.key.Name))
+	})
+	next, gap := time.Now(), min(stepGap, s.env.Clock.Interval()/spreadShare/time.Duration(len(due)+1))
+	var parts sync.WaitGroup
+	defer parts.Wait()
+	for part := range slices.Chunk(due, max(smallestPart, len(due)/mostParts+1)) {
+		if !clock.Sleep(ctx, time.Until(next)) {
+			return
+		}
+		parts.Go(func() { s.stepPart(ctx, part, gap) })
+		next = next.Add(time.Duration(len(part)) * gap)
+	}
+}
+
+// stepPart reads the fleets together, then gives each runner a goroutine, so that a slow one delays no other.
+func (s *scheduler) stepPart(ctx context.Context, part []*scheduled, gap time.Duration) {
+	workloads := make([]*signals.Workload, len(part))
+	for i, one := range part {
 		workloads[i] = one.ExpectedWorkload()
 	}
 	fleets := runner.ReadFleets(ctx, s.cluster, workloads...)
-	began, gap := time.Now(), min(stepGap, s.env.Clock.Interval()/spreadShare/time.Duration(len(due)+1))
+	began := time.Now()
 	var steps sync.WaitGroup
 	defer steps.Wait()
-	for i, one := range due {
+	for i, one := range part {
 		if !clock.Sleep(ctx, time.Until(began.Add(time.Duration(i)*gap))) {
 			return
 		}

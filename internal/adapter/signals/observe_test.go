@@ -3,6 +3,7 @@ package signals
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"net/url"
 	"strings"
@@ -256,6 +257,22 @@ func TestRolloutsAreToldFromScaling(t *testing.T) {
 		if c.got != c.want {
 			t.Errorf("%s: rollout is %v", name, c.got)
 		}
+	}
+}
+
+func TestOnlyNamespacesWithFewWorkloadsShareARequest(t *testing.T) {
+	var fleets []*Fleet
+	for namespace, count := range map[string]int{"large": 20, "also-large": 20, "small": 2, "also-small": 3} {
+		for i := range count {
+			fleets = append(fleets, &Fleet{workload: &Workload{Namespace: namespace}, pods: []*trimmedPod{{}}, narrowest: label{"app", fmt.Sprint("app-", i)}})
+		}
+	}
+	got := map[string]int{}
+	for _, one := range batchesOf(fleets) {
+		got[one.namespace()] += len(one.fleets)
+	}
+	if want := map[string]int{"large": 20, "also-large": 20, metav1.NamespaceAll: 5}; !maps.Equal(got, want) {
+		t.Errorf("the requests cover %v; want %v", got, want)
 	}
 }
 

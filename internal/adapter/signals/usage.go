@@ -18,6 +18,8 @@ import (
 const (
 	// batchValues keeps a request's URL under 8 KiB, the smallest limit that proxies commonly set.
 	batchValues = 100
+	// ownRequestFleets is how many fleets earn a namespace requests of its own.
+	ownRequestFleets = 10
 	// parallelBatches hides the round trips without crowding metrics-server.
 	parallelBatches = 4
 )
@@ -41,29 +43,40 @@ type batch struct {
 }
 
 // batchesOf groups fleets into selectors such as "app in (cart,web)", so that unrelated pods are not listed.
+//
+// metrics-server tests every pod in a request's scope against every value. A request across namespaces
+// has the whole cluster for its scope, so only the namespaces that have few fleets share one.
 func batchesOf(fleets []*Fleet) []batch {
-	var batches []batch
-	byLabel := map[string]map[string][]*Fleet{}
+	fleets = slices.DeleteFunc(slices.Clone(fleets), func(fleet *Fleet) bool { return fleet == nil || len(fleet.pods) == 0 })
+	inNamespace := map[string]int{}
 	for _, fleet := range fleets {
-		switch {
-		case fleet == nil || len(fleet.pods) == 0:
-		case fleet.narrowest == label{}:
-			batches = append(batches, batch{fleet.workload.Selector.String(), []*Fleet{fleet}})
-		default:
-			key, value := fleet.narrowest.key, fleet.narrowest.value
-			if byLabel[key] == nil {
-				byLabel[key] = map[string][]*Fleet{}
-			}
-			byLabel[key][value] = append(byLabel[key][value], fleet)
-		}
+		inNamespace[fleet.workload.Namespace]++
 	}
-	for key, byValue := range byLabel {
+	// namespace is empty for the fleets that share.
+	type scope struct{ namespace, key string }
+	var batches []batch
+	byScope := map[scope]map[string][]*Fleet{}
+	for _, fleet := range fleets {
+		if fleet.narrowest == (label{}) {
+			batches = append(batches, batch{fleet.workload.Selector.String(), []*Fleet{fleet}})
+			continue
+		}
+		within := scope{key: fleet.narrowest.key}
+		if inNamespace[fleet.workload.Namespace] >= ownRequestFleets {
+			within.namespace = fleet.workload.Namespace
+		}
+		if byScope[within] == nil {
+			byScope[within] = map[string][]*Fleet{}
+		}
+		byScope[within][fleet.narrowest.value] = append(byScope[within][fleet.narrowest.value], fleet)
+	}
+	for within, byValue := range byScope {
 		// In order of namespace, more batches stay within one.
 		sorted := slices.SortedFunc(maps.Keys(byValue), func(a, b string) int {
 			return cmp.Or(cmp.Compare(byValue[a][0].workload.Namespace, byValue[b][0].workload.Namespace), cmp.Compare(a, b))
 		})
 		for values := range slices.Chunk(sorted, batchValues) {
-			next := batch{selector: key + " in (" + strings.Join(values, ",") + ")"}
+			next := batch{selector: within.key + " in (" + strings.Join(values, ",") + ")"}
 			for _, value := range values {
 				next.fleets = append(next.fleets, byValue[value]...)
 			}
