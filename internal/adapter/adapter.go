@@ -19,12 +19,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/foresail-dev/foresail/api/v1alpha1"
+	"github.com/foresail-dev/foresail/internal/adapter/batch"
 	"github.com/foresail-dev/foresail/internal/adapter/clock"
 	"github.com/foresail-dev/foresail/internal/adapter/leader"
 	"github.com/foresail-dev/foresail/internal/adapter/metrics"
 	"github.com/foresail-dev/foresail/internal/adapter/runner"
 	"github.com/foresail-dev/foresail/internal/adapter/serve"
 	"github.com/foresail-dev/foresail/internal/prometheus/history"
+	"github.com/foresail-dev/foresail/internal/prometheus/objective"
 	"github.com/foresail-dev/foresail/internal/prometheus/prom"
 	"github.com/foresail-dev/foresail/internal/version"
 	"github.com/foresail-dev/foresail/pkg/provider"
@@ -42,7 +44,7 @@ type clients struct {
 	kube       kubernetes.Interface
 	podMetrics metricsclient.PodMetricsesGetter
 	// prometheus and fetchHistory are nil if the operator gave no address.
-	prometheus   *prom.Client
+	prometheus   objective.Querier
 	fetchHistory runner.FetchFunc
 }
 
@@ -82,11 +84,15 @@ func newScheme() (*runtime.Scheme, error) {
 
 func connect(config *rest.Config, options *Options) (connected clients, err error) {
 	if options.Prometheus.Configured() {
-		connected.prometheus, err = prom.New(options.Prometheus)
+		store, err := prom.New(options.Prometheus)
 		if err != nil {
 			return clients{}, err
 		}
-		paced := connected.prometheus.Paced(rate.NewLimiter(rate.Limit(options.WarmStartQPS*options.TimeScale), 1).Wait)
+		all := batch.NewLimiter(options.PrometheusQPS * options.TimeScale)
+		connected.prometheus = batch.New(store, all)
+		// History never takes more than half of the turns, which decisions need.
+		historyQPS := min(options.WarmStartQPS, options.PrometheusQPS/2)
+		paced := store.Paced(rate.NewLimiter(rate.Limit(historyQPS*options.TimeScale), 1).Wait).Paced(all.Wait)
 		connected.fetchHistory = func(ctx context.Context, request history.Request) (*history.History, error) {
 			return history.Fetch(ctx, paced, request)
 		}

@@ -28,6 +28,8 @@ const (
 	longestHistory = 14 * 24 * time.Hour
 	// queryTimeout lets both of an objective's queries time out within one interval.
 	queryTimeout = 5 * time.Second
+	// fewestQPS is a turn for history and one for decisions. mostQPS is more than every policy could use.
+	fewestQPS, mostQPS = 2, 10000
 	// defaultPerNamespace leaves a third of the snapshot to the other namespaces.
 	defaultPerNamespace = 5000
 )
@@ -43,7 +45,9 @@ type Options struct {
 	MaxPerNamespace int
 
 	Prometheus prom.Options
-	Queries    objective.QueryRules
+	// PrometheusQPS bounds all requests, and WarmStartQPS those for history.
+	PrometheusQPS float64
+	Queries       objective.QueryRules
 	// WarmStart is how much history a new policy learns from.
 	WarmStart         time.Duration
 	WarmStartQPS      float64
@@ -61,7 +65,8 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&o.Queries.Namespaces, "query-namespaces", nil, "the only `namespaces` whose policies may query Prometheus (default: all)")
 	flags.StringVar(&o.Queries.NamespaceLabel, "query-namespace-label", "", "force this `label`, set to the policy's namespace, onto every selector of its queries")
 	flags.DurationVar(&o.WarmStart, "warm-start", longestHistory, "how much of Prometheus' history a new policy learns from; 0 for none")
-	flags.Float64Var(&o.WarmStartQPS, "warm-start-qps", 5, "requests a second for history, over all policies; two weeks take up to 90")
+	flags.Float64Var(&o.WarmStartQPS, "warm-start-qps", 25, "requests a second for history, over all policies, and at most half of --prometheus-qps")
+	flags.Float64Var(&o.PrometheusQPS, "prometheus-qps", 50, "the most requests to Prometheus in any second; queries that must wait share a request")
 	flags.Var(&o.WarmStartSelector, "warm-start-selector", "label matchers that pick this cluster's history in a store that holds several, such as cluster=prod")
 	o.Prometheus.AddFlags(flags)
 	o.Prometheus.Timeout = queryTimeout
@@ -89,6 +94,9 @@ func (o *Options) check() error {
 	}
 	if o.WarmStart < 0 || o.WarmStart > longestHistory {
 		errs = append(errs, fmt.Errorf("--warm-start is %s; want 0 to %s", o.WarmStart, longestHistory))
+	}
+	if !(o.PrometheusQPS >= fewestQPS && o.PrometheusQPS <= mostQPS) {
+		errs = append(errs, fmt.Errorf("--prometheus-qps is %g; want %d to %d", o.PrometheusQPS, fewestQPS, mostQPS))
 	}
 	if !(o.WarmStartQPS > 0) {
 		errs = append(errs, fmt.Errorf("--warm-start-qps is %g; want more than 0, or --warm-start=0 for no warm starts", o.WarmStartQPS))

@@ -323,7 +323,7 @@ func TestBadFlagsAreNamed(t *testing.T) {
 	for _, flag := range []string{
 		"--namespace=", "--query-namespaces=shop,Bank", "--query-namespace-label=a-b", "--time-scale=0", "--time-scale=NaN",
 		"--lease-duration=1s", "--lease-duration=2500ms", "--warm-start=-1h", "--warm-start=400h", "--warm-start-qps=0",
-		"--max-policies-per-namespace=0", "--max-policies-per-namespace=9000",
+		"--prometheus-qps=0", "--prometheus-qps=Inf", "--max-policies-per-namespace=0", "--max-policies-per-namespace=9000",
 	} {
 		var options Options
 		flags := pflag.NewFlagSet("", pflag.ContinueOnError)

@@ -14,7 +14,6 @@ import (
 	"github.com/foresail-dev/foresail/internal/adapter/signals"
 	"github.com/foresail-dev/foresail/internal/adapter/status"
 	"github.com/foresail-dev/foresail/internal/prometheus/objective"
-	"github.com/foresail-dev/foresail/internal/prometheus/prom"
 	"github.com/foresail-dev/foresail/internal/scaling/policy"
 )
 
@@ -52,7 +51,7 @@ type Checkpoint interface {
 // Prometheus is what the operator lets policies ask of it.
 type Prometheus struct {
 	// Client is nil if the operator gave no address.
-	Client *prom.Client
+	Client objective.Querier
 	Rules  objective.QueryRules
 	// History is nil if there are no warm starts.
 	History *HistoryFetcher

@@ -71,7 +71,8 @@ func (r *Runner) readRates(ctx context.Context, report *status.Report) (rates ob
 func (r *Runner) query(ctx context.Context) (objective.Rates, time.Time, *policy.Problem) {
 	ctx, cancel := context.WithTimeout(ctx, r.env.Clock.Life()/querySharesOfLife)
 	defer cancel()
-	at := time.Now().Add(-r.env.Clock.WallSpan(objective.Delay))
+	// Policies that ask for the same moment can share a request.
+	at := time.Now().Add(-r.env.Clock.WallSpan(objective.Delay)).Truncate(r.env.Clock.Tick())
 	rates, problem := objective.ReadRates(ctx, r.env.Prometheus.Client, *r.setup.objective, at)
 	if problem == nil && r.setup.sampleTimeQuery != "" {
 		at, problem = objective.ReadSampleTime(ctx, r.env.Prometheus.Client, r.setup.sampleTimeQuery, at, r.env.Clock.WallSpan(oldestReading))
