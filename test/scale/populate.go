@@ -67,7 +67,7 @@ func (s stage) populate(ctx context.Context, cluster *rig.Cluster) error {
 	if err != nil {
 		return err
 	}
-	if err := forEach(ctx, s.policies, func(i int) error { return createService(ctx, cluster.Client, keyOf(i)) }); err != nil {
+	if err := forEach(ctx, s.policies, func(i int) error { return s.createService(ctx, cluster.Client, i) }); err != nil {
 		return err
 	}
 	// Unrelated pods run, have metrics, and share the policies' namespaces.
@@ -86,8 +86,12 @@ func forEach(ctx context.Context, count int, do func(int) error) error {
 }
 
 // createService writes what the controllers would have, since none runs.
-func createService(ctx context.Context, api client.Client, key client.ObjectKey) error {
+func (s stage) createService(ctx context.Context, api client.Client, index int) error {
+	key := keyOf(index)
 	deployment, adopted := rig.Deployment(key.Namespace, key.Name, podsEach), adoptedPolicy(key)
+	if s.objectives {
+		adopted.Spec.Objective = objectiveOf(index)
+	}
 	objects := []client.Object{deployment, rig.LiveHPA(key.Namespace, key.Name), adopted}
 	for i := range podsEach {
 		objects = append(objects, podOf(key, i))
@@ -100,7 +104,7 @@ func createService(ctx context.Context, api client.Client, key client.ObjectKey)
 	deployment.Status = appsv1.DeploymentStatus{
 		ObservedGeneration: deployment.Generation, Replicas: podsEach, UpdatedReplicas: podsEach, ReadyReplicas: podsEach, AvailableReplicas: podsEach,
 	}
-	if err := api.Status().Update(ctx, deployment); err != nil {
+	if err := api.Status().Update(ctx, deployment); err != nil || s.objectives {
 		return err
 	}
 	state, err := learnedState()

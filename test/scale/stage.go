@@ -12,13 +12,8 @@ import (
 
 	"github.com/foresail-dev/foresail/api/v1alpha1"
 	"github.com/foresail-dev/foresail/hack/programs"
+	"github.com/foresail-dev/foresail/internal/scaling/policy"
 	"github.com/foresail-dev/foresail/test/rig"
-)
-
-const (
-	// settleTurns pass unmeasured: checkpoints begin to be written a minute after a start.
-	settleTurns   = 4
-	measuredTurns = 4
 )
 
 // result is what a stage measured.
@@ -26,18 +21,25 @@ type result struct {
 	stage
 	leader, bare usage
 	followerMiB  float64
-	failOver     time.Duration
+	// recovery is how long a fail-over took.
+	recovery time.Duration
+	// warm and prometheus are for a stage with objectives.
+	warm       warmStarts
+	prometheus storeUsage
 }
 
 // bench is a stage under way.
 type bench struct {
 	stage
+	options
 	cluster *rig.Cluster
+	// store is nil in a stage without objectives.
+	store *store
 	// asHPA reads with the HPA controller's own rights, so that the adapter must authorize it.
 	asHPA kubernetes.Interface
 }
 
-func (s stage) run(ctx context.Context) (*result, error) {
+func (s stage) run(ctx context.Context, o options) (*result, error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	log.Printf("%s: creating %d policies and %d pods", s.name, s.policies, s.policies*podsEach+s.unrelated)
@@ -46,7 +48,7 @@ func (s stage) run(ctx context.Context) (*result, error) {
 		return nil, err
 	}
 	defer cluster.Stop()
-	b := &bench{stage: s, cluster: cluster}
+	b := &bench{stage: s, options: o, cluster: cluster}
 	go s.sway(ctx, cluster.Node)
 	if err := s.populate(ctx, cluster); err != nil {
 		return nil, err
@@ -54,14 +56,30 @@ func (s stage) run(ctx context.Context) (*result, error) {
 	if err := b.logInAsHPA(ctx); err != nil {
 		return nil, err
 	}
+	r, args := &result{stage: s}, []string{fmt.Sprint("--profiling=", o.profiles != "")}
+	if s.objectives {
+		log.Printf("%s: recording two days of each service in Prometheus", s.name)
+		if b.store, err = startStore(ctx); err != nil {
+			return nil, err
+		}
+		defer b.store.stop()
+		if err := forEach(ctx, s.policies, func(i int) error { return recordService(b.store.Prometheus, i) }); err != nil {
+			return nil, err
+		}
+		if r.warm, err = b.warmStart(ctx); err != nil {
+			return nil, err
+		}
+		// Reading the older history would go on for an hour, and hide the steady cost.
+		args = append(args, "--prometheus="+b.store.url(), "--warm-start=0")
+	}
 	log.Printf("%s: starting two replicas", s.name)
-	adapter, err := cluster.StartAdapter(ctx, rig.AdapterOptions{Replicas: 2, NoAPIService: true})
+	adapter, err := cluster.StartAdapter(ctx, rig.AdapterOptions{Replicas: 2, NoAPIService: true, Args: args})
 	if err != nil {
 		return nil, err
 	}
 	// The first replica was ready before the second started, so it leads. At worst it serves every read too.
 	adapter.RouteTo(adapter.Replicas()[0])
-	return b.measure(ctx, adapter)
+	return r, b.measure(ctx, adapter, r)
 }
 
 func (b *bench) logInAsHPA(ctx context.Context) error {
@@ -77,48 +95,64 @@ func (b *bench) logInAsHPA(ctx context.Context) error {
 	return err
 }
 
-func (b *bench) measure(ctx context.Context, adapter *rig.Adapter) (*result, error) {
+func (b *bench) measure(ctx context.Context, adapter *rig.Adapter, r *result) error {
 	leader, follower := adapter.Replicas()[0], adapter.Replicas()[1]
 	if err := b.awaitValues(ctx, leader); err != nil {
-		return nil, err
+		return err
 	}
-	measured, r := []contender{{adapter, leader, &usage{}}}, &result{stage: b.stage}
-	if b.compare {
-		bare, err := b.startBare(ctx)
-		if err != nil {
-			return nil, err
-		}
-		measured = append(measured, contender{bare, bare.Replicas()[0], &r.bare})
+	if err := b.awaitHistory(ctx); err != nil {
+		return err
 	}
+	bare, err := b.startBare(ctx)
+	if err != nil {
+		return err
+	}
+	// These turns pass unmeasured: checkpoints begin to be written a minute after a start.
 	log.Printf("%s: settling", b.name)
-	if err := b.takeTurns(ctx, settleTurns, measured[:1]); err != nil {
-		return nil, err
+	if err := b.takeTurns(ctx, b.turns, []contender{{adapter, leader, &usage{}}}); err != nil {
+		return err
 	}
 	// The bare adapter needs a turn too: its first read of each policy waits to be authorized.
-	for _, other := range measured[1:] {
-		if err := b.takeTurn(ctx, contender{other.adapter, other.replica, &usage{}}); err != nil {
-			return nil, err
-		}
+	if err := b.takeTurn(ctx, contender{bare, bare.Replicas()[0], &usage{}}); err != nil {
+		return err
 	}
 	log.Printf("%s: measuring", b.name)
-	measured[0].usage = &r.leader
-	if err := b.takeTurns(ctx, measuredTurns, measured); err != nil {
-		return nil, err
+	contenders := []contender{{adapter, leader, &r.leader}, {bare, bare.Replicas()[0], &r.bare}}
+	if err := b.compare(ctx, contenders, r); err != nil {
+		return err
 	}
-	var err error
 	if r.followerMiB, _, err = residentMiB(follower.Process); err != nil {
-		return nil, err
+		return err
 	}
-	if err := b.checkHistory(ctx); err != nil {
-		return nil, err
+	if b.profiles != "" {
+		if err := b.profile(ctx, contenders[0]); err != nil {
+			return err
+		}
 	}
-	if b.compare {
-		leader.Kill()
-		killed := time.Now()
-		err = b.awaitValues(ctx, follower)
-		r.failOver = time.Since(killed)
+	if err := b.awaitHistory(ctx); err != nil || !b.failOver {
+		return err
 	}
-	return r, err
+	leader.Kill()
+	killed := time.Now()
+	err = b.awaitValues(ctx, follower)
+	r.recovery = time.Since(killed)
+	return err
+}
+
+// compare takes the measured turns, and measures Prometheus through them if there is one.
+func (b *bench) compare(ctx context.Context, contenders []contender, r *result) error {
+	if b.store == nil {
+		return b.takeTurns(ctx, b.turns, contenders)
+	}
+	mark, err := b.store.mark()
+	if err != nil {
+		return err
+	}
+	if err := b.takeTurns(ctx, b.turns, contenders); err != nil {
+		return err
+	}
+	r.prometheus, err = b.store.since(mark)
+	return err
 }
 
 // startBare gives the bare adapter the real one's authorization cache, so that it is as quick as it can be.
@@ -148,16 +182,33 @@ func (b *bench) awaitValues(ctx context.Context, replica *rig.Replica) error {
 	})
 }
 
-// checkHistory makes sure that the figures are those of policies that hold their history.
-func (b *bench) checkHistory(ctx context.Context) error {
-	var policies v1alpha1.ScalingPolicyList
-	if err := b.cluster.Client.List(ctx, &policies); err != nil {
-		return err
+// awaitHistory waits until every status shows its policy's history, so that the figures are those of policies
+// that hold theirs. The first statuses are a burst of writes, which a steady cluster does not have.
+func (b *bench) awaitHistory(ctx context.Context) error {
+	const longest = 10 * time.Minute
+	least := history / 2
+	if b.objectives {
+		least = learnedEnough
 	}
-	for _, policy := range policies.Items {
-		if held := time.Duration(policy.Status.ExperienceSeconds) * time.Second; policy.Status.Mode != "" && held < history/2 {
-			return fmt.Errorf("policy %s holds only %s of history: %v", policy.Name, held, policy.Status.Conditions)
+	for began := time.Now(); ; time.Sleep(policy.Interval / 3) {
+		count, err := b.countWithLess(ctx, least)
+		if err != nil || count == 0 {
+			return err
+		}
+		if time.Since(began) > longest {
+			return fmt.Errorf("%d policies hold under %s of history", count, least)
 		}
 	}
-	return nil
+}
+
+// countWithLess counts the sound policies whose status shows less experience.
+func (b *bench) countWithLess(ctx context.Context, experience time.Duration) (count int, err error) {
+	var policies v1alpha1.ScalingPolicyList
+	err = b.cluster.Client.List(ctx, &policies)
+	for _, one := range policies.Items {
+		if !b.isFaulty(one.Name) && float64(one.Status.ExperienceSeconds) < experience.Seconds() {
+			count++
+		}
+	}
+	return count, err
 }

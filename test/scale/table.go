@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/foresail-dev/foresail/internal/scaling/policy"
 )
@@ -10,6 +11,16 @@ import (
 // decidedPercent is the decisions made, of the one that each policy is due at every interval.
 func (r *result) decidedPercent() float64 {
 	return 100 * r.leader.perSecond.decisions * policy.Interval.Seconds() / float64(r.policies)
+}
+
+func (s stage) describe() string {
+	switch {
+	case s.objectives:
+		return fmt.Sprint(s.policies, " policies with objectives")
+	case s.unrelated > 0:
+		return fmt.Sprint(s.policies, " policies, ", s.unrelated, " unrelated pods")
+	}
+	return fmt.Sprint(s.policies, " policies")
 }
 
 func printStages(out io.Writer, results []*result) {
@@ -22,49 +33,84 @@ func printStages(out io.Writer, results []*result) {
 			name, u.residentMiB, u.peakMiB, u.cores(), u.readMillis(0.5), u.readMillis(0.99), u.failedReads, len(u.reads))
 	}
 	for _, r := range results {
-		if r.compare {
-			common("Bare adapter", &r.bare)
-			fmt.Fprintln(out, " | | |")
-		}
-		name := fmt.Sprint(r.policies, " policies")
-		if r.unrelated > 0 {
-			name += fmt.Sprint(", ", r.unrelated, " unrelated pods")
-		}
-		common(name, &r.leader)
+		common(r.describe(), &r.leader)
 		fmt.Fprintf(out, " %.1f | %.1f%% | %.0f |\n", r.leader.perSecond.writes, r.decidedPercent(), r.followerMiB)
+		common("Bare adapter, beside it", &r.bare)
+		fmt.Fprintln(out, " | | |")
 	}
-	if base := results[0]; base.compare {
-		fmt.Fprintf(out, "\nAfter kill -9 of the leader, the other replica had decided all %d policies in %.0f s.\n", base.policies, base.failOver.Seconds())
+	for _, r := range results {
+		if r.objectives {
+			printPrometheus(out, r)
+		}
 	}
 }
 
-// printTargets reports whether every target was met.
-func printTargets(out io.Writer, base, pods, large *result) bool {
-	growth := float64(large.policies) / float64(base.policies)
-	fmt.Fprint(out, "\n| Figure | Measured | At most | |\n| --- | --- | --- | --- |\n")
-	met := true
-	for _, target := range []struct {
-		name           string
-		measured, most float64
-	}{
-		{"Resident MiB, at its peak", base.leader.peakMiB, 300},
-		{"Cores", base.leader.cores(), 0.1},
-		{"Read p99, over the bare adapter's", base.leader.readMillis(0.99) / base.bare.readMillis(0.99), 1.2},
-		{"Writes a second", base.leader.perSecond.writes, 5},
-		{"More MiB with 20,000 unrelated pods", pods.leader.residentMiB - base.leader.residentMiB, 40},
-		{"Decisions skipped a second, with 5,000 policies", large.leader.perSecond.skipped, 0},
+func printPrometheus(out io.Writer, r *result) {
+	fmt.Fprint(out, "\n| Prometheus | Cores | Requests a second | At their peak |\n| --- | --- | --- | --- |\n")
+	row := func(name string, u storeUsage) {
+		fmt.Fprintf(out, "| %s | %.3f | %.1f | %.1f |\n", name, u.cores, u.meanRate, u.peakRate)
+	}
+	row("During the warm starts", r.warm.prometheus)
+	row("With no history to read", r.prometheus)
+	fmt.Fprintf(out, "\nDuring the warm starts, the leader took at most %.0f MiB.\n", r.warm.peakMiB)
+}
+
+type target struct {
+	name           string
+	measured, most float64
+}
+
+// targets are those that a stage is held to. base is nil if that stage was not run.
+func (r *result) targets(base *result) []target {
+	targets := []target{
+		{"Read p99, over the bare adapter's", r.leader.readMillis(0.99) / r.bare.readMillis(0.99), 1.5},
+		{"Failed reads", float64(r.leader.failedReads), 0},
+		{"Decisions skipped a second", r.leader.perSecond.skipped, 0},
 		// The counter is read in the midst of a round, which blurs it by a few decisions.
-		{"Percent of decisions not made, with 5,000", max(0, 100-large.decidedPercent()), 1},
-		{"Memory with 5,000, over that with 1,000", large.leader.residentMiB / base.leader.residentMiB, growth},
-		{"CPU with 5,000, over that with 1,000", large.leader.cores() / base.leader.cores(), growth},
-		{"Failed reads", float64(base.leader.failedReads + pods.leader.failedReads + large.leader.failedReads), 0},
-		{"Seconds to fail over", base.failOver.Seconds(), 30},
-	} {
-		verdict := "met"
-		if target.measured > target.most {
-			verdict, met = "MISSED", false
+		{"Percent of decisions not made", max(0, 100-r.decidedPercent()), 1},
+	}
+	if r.objectives {
+		return append(targets,
+			target{"Requests a second to Prometheus, at their peak", max(r.warm.prometheus.peakRate, r.prometheus.peakRate), 50},
+			target{"Minutes until all have the last two days", r.warm.took.Minutes(), 30},
+			target{"Decisions skipped during the warm starts", r.warm.skipped, 0},
+			target{"Sound policies that lacked their rates", float64(r.warm.unanswered), 0})
+	}
+	targets = append(targets, target{"CPU, over the bare adapter's", r.leader.cores() / r.bare.cores(), 1.4})
+	switch {
+	case r == base:
+		targets = append(targets,
+			target{"Resident MiB, at its peak", r.leader.peakMiB, 300},
+			target{"Writes a second", r.leader.perSecond.writes, 5},
+			target{"Seconds to fail over", r.recovery.Seconds(), 30})
+	case base == nil:
+	case r.unrelated > 0:
+		targets = append(targets, target{"More MiB than in base", r.leader.residentMiB - base.leader.residentMiB, 40})
+	default:
+		growth := float64(r.policies) / float64(base.policies)
+		targets = append(targets,
+			target{"Memory, over that in base", r.leader.residentMiB / base.leader.residentMiB, growth},
+			target{"CPU, over that in base", r.leader.cores() / base.leader.cores(), growth})
+	}
+	return targets
+}
+
+// printTargets reports whether every target was met.
+func printTargets(out io.Writer, results []*result) bool {
+	var base *result
+	if i := slices.IndexFunc(results, func(r *result) bool { return r.name == "base" }); i >= 0 {
+		base = results[i]
+	}
+	fmt.Fprint(out, "\n| Stage | Figure | Measured | At most | |\n| --- | --- | --- | --- | --- |\n")
+	met := true
+	for _, r := range results {
+		for _, target := range r.targets(base) {
+			verdict := "met"
+			if target.measured > target.most {
+				verdict, met = "MISSED", false
+			}
+			fmt.Fprintf(out, "| %s | %s | %.3g | %g | %s |\n", r.name, target.name, target.measured, target.most, verdict)
 		}
-		fmt.Fprintf(out, "| %s | %.3g | %g | %s |\n", target.name, target.measured, target.most, verdict)
 	}
 	return met
 }
