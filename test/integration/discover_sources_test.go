@@ -32,18 +32,16 @@ type emitter struct {
 // traffic is a workload's requests over the last hours.
 type traffic struct {
 	namespace, app string
-	scrape         time.Duration
+	length, scrape time.Duration
 	rate           func(time.Time) float64
 	// failing and slow are shares. Slow requests take 400 ms, a twentieth 200 ms, and the rest 40 ms.
 	failing, slow float64
 }
 
-const trafficLength = 2 * time.Hour
-
 func wave(at time.Time) float64 { return 1000 + 500*math.Sin(2*math.Pi*float64(at.Unix())/3600) }
 
 func webTraffic(namespace string) traffic {
-	return traffic{namespace, "web", 30 * time.Second, wave, 0.001, 0.0012}
+	return traffic{namespace, "web", 2 * time.Hour, 30 * time.Second, wave, 0.001, 0.0012}
 }
 
 func (tr traffic) named(text string) string {
@@ -53,18 +51,18 @@ func (tr traffic) named(text string) string {
 // totals are the requests so far at each scrape, times a share.
 func (tr traffic) totals(share float64) (samples []rig.Sample) {
 	now, total := time.Now(), 0.0
-	for at := now.Add(-trafficLength).Truncate(tr.scrape); !at.After(now); at = at.Add(tr.scrape) {
+	for at := now.Add(-tr.length).Truncate(tr.scrape); !at.After(now); at = at.Add(tr.scrape) {
 		total += tr.rate(at.Add(-tr.scrape/2)) * tr.scrape.Seconds()
 		samples = append(samples, rig.Sample{At: at, Value: share * total})
 	}
 	return samples
 }
 
-func (tr traffic) writeCPU(t *testing.T) {
+func (tr traffic) writeCPU(t testing.TB) {
 	sharedPrometheus(t).Backfill(t, tr.named(`container_cpu_usage_seconds_total{namespace="NS",pod="POD",container="app"}`), tr.totals(0.002))
 }
 
-func (e emitter) write(t *testing.T, tr traffic, labels string) {
+func (e emitter) write(t testing.TB, tr traffic, labels string) {
 	t.Helper()
 	labels = tr.named(labels)
 	latencies := func(share float64) map[float64]float64 {
@@ -87,7 +85,7 @@ func (e emitter) write(t *testing.T, tr traffic, labels string) {
 	}
 }
 
-func (e emitter) writeHistogram(t *testing.T, tr traffic, labels string, shares map[float64]float64) {
+func (e emitter) writeHistogram(t testing.TB, tr traffic, labels string, shares map[float64]float64) {
 	t.Helper()
 	prometheus := sharedPrometheus(t)
 	if e.native {
@@ -224,10 +222,10 @@ func TestDiscoverCountsEachSourceAndNoDecoy(t *testing.T) {
 			web.writeCPU(t)
 			e.write(t, web, e.labels)
 			for _, decoy := range e.decoys {
-				e.write(t, traffic{web.namespace, "web", time.Minute, wave, 0.5, 0.5}, decoy)
+				e.write(t, traffic{web.namespace, "web", web.length, time.Minute, wave, 0.5, 0.5}, decoy)
 			}
-			e.write(t, traffic{web.namespace, "web-api", time.Minute, wave, 0.5, 0.5}, e.labels)
-			e.write(t, traffic{"not-" + web.namespace, "web", time.Minute, wave, 0.5, 0.5}, e.labels)
+			e.write(t, traffic{web.namespace, "web-api", web.length, time.Minute, wave, 0.5, 0.5}, e.labels)
+			e.write(t, traffic{"not-" + web.namespace, "web", web.length, time.Minute, wave, 0.5, 0.5}, e.labels)
 
 			found, err := discover.Find(t.Context(), promClient(t), requestFor(web.namespace))
 			rig.Must(t, err)
