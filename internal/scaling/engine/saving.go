@@ -27,6 +27,9 @@ func (s *saving) add(r *reading.Reading, podHours, baselinePodHours float64) {
 	s.memoryGiBHours += saved * r.MemoryRequest / gibibyte
 }
 
+// KeepSavingOf takes over the saving of the engine that this one replaces, which history cannot teach it.
+func (e *Engine) KeepSavingOf(replaced *Engine) { e.saving = replaced.saving }
+
 // Saving is the estimated saving over all the time that the policy has been Live; nil if it never has.
 func (e *Engine) Saving() *v1alpha1.Saving {
 	s := &e.saving
