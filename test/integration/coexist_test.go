@@ -127,7 +127,7 @@ func checkMonitoringQueries(t *testing.T, prometheus *rig.Prometheus) {
 		Panels []struct{ Targets []struct{ Expr string } }
 	}
 	rig.Must(t, json.Unmarshal([]byte(dashboardFile), &dashboard))
-	variables := strings.NewReplacer("$namespace", ".*", "$policy", ".*", "$__rate_interval", "1m")
+	variables := strings.NewReplacer("$namespace", ".*", "$policy", ".*", "$__rate_interval", "1m", "$core_price", "0.04", "$memory_price", "0.004")
 	for _, panel := range dashboard.Panels {
 		for _, target := range panel.Targets {
 			_, err := prometheus.Query(t.Context(), variables.Replace(target.Expr))
