@@ -29,7 +29,7 @@ func File(file *manifest.File, selection cluster.Selection, options Options) (*R
 		work := adoption{options: options, entry: entry, pod: TemplateIn(file, entry.HPA), nameTaken: func(name string) bool {
 			return objectIn(file, func(other *manifest.Object) bool {
 				return other.Name == name && other.Kind == manifest.KindPolicy && other.Namespace == entry.HPA.Namespace
-			})
+			}) != nil
 		}}
 		if err := work.run(); err != nil {
 			return nil, fmt.Errorf("%s: %w", file.Name, err)
@@ -132,8 +132,14 @@ func checkFound(source string, selection cluster.Selection, found []manifest.Ent
 	return nil
 }
 
-func objectIn(file *manifest.File, matches func(*manifest.Object) bool) bool {
-	return slices.ContainsFunc(file.Objects, matches) || slices.ContainsFunc(file.Beside, matches)
+// objectIn finds the first match in a file, or else beside it; nil if there is none.
+func objectIn(file *manifest.File, matches func(*manifest.Object) bool) *manifest.Object {
+	for _, objects := range [][]*manifest.Object{file.Objects, file.Beside} {
+		if at := slices.IndexFunc(objects, matches); at >= 0 {
+			return objects[at]
+		}
+	}
+	return nil
 }
 
 // workload is the part that Deployments, StatefulSets, Rollouts and most other scalable kinds share.
@@ -146,14 +152,12 @@ type workload struct {
 // TemplateIn finds the pod template of an HPA's workload; nil if the file has none that can be read.
 func TemplateIn(file *manifest.File, autoscaler *autoscalingv2.HorizontalPodAutoscaler) *corev1.PodTemplateSpec {
 	target := autoscaler.Spec.ScaleTargetRef
-	for _, object := range slices.Concat(file.Objects, file.Beside) {
-		if object.Name != target.Name || object.Kind != target.Kind || !object.InNamespace(autoscaler.Namespace) {
-			continue
-		}
-		var found workload
-		if object.Decode(&found) == nil {
-			return &found.Spec.Template
-		}
+	object := objectIn(file, func(object *manifest.Object) bool {
+		return object.Name == target.Name && object.Kind == target.Kind && object.InNamespace(autoscaler.Namespace)
+	})
+	var found workload
+	if target.Name == "" || object == nil || object.Decode(&found) != nil {
+		return nil
 	}
-	return nil
+	return &found.Spec.Template
 }

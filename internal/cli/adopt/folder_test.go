@@ -36,15 +36,19 @@ func named(name, text string) string { return strings.ReplaceAll(text, "web", na
 
 func TestAFolderIsAdoptedAroundTheFilesThatCannotBe(t *testing.T) {
 	inFolder(t, map[string]string{
-		"web/hpa.yaml":            onCPU(75),
-		"web/deployment.yaml":     alone("1", "1"),
-		"web/policy.yaml":         "apiVersion: foresail.dev/v1alpha1\nkind: ScalingPolicy\nmetadata: {name: mine}\nspec: {hpa: web}\n",
-		"base/hpa.yaml":           named("cart", onCPU(60)),
-		"prod/kustomization.yaml": "resources: [../base]\npatches: [{path: hpa.yaml}]\n",
-		"prod/hpa.yaml":           named("cart", onCPU(50)),
-		"chart/hpa.yaml":          "{{- if .Values.on }}\n" + onCPU(60) + "{{- end }}\n",
-		"template.yaml":           openShiftTemplate,
-		"typo.yaml":               strings.Replace(onCPU(60), "maxReplicas", "maxReplica", 1),
+		"web/hpa.yaml":              onCPU(75),
+		"web/deployment.yaml":       alone("1", "1"),
+		"web/policy.yaml":           "apiVersion: foresail.dev/v1alpha1\nkind: ScalingPolicy\nmetadata: {name: mine}\nspec: {hpa: web}\n",
+		"base/hpa.yaml":             named("cart", onCPU(60)),
+		"base/kustomization.yaml":   "resources: [hpa.yaml]\n",
+		"region/kustomization.yaml": "resources: [../base]\n",
+		"other/kustomization.yaml":  "resources: [hpa.yaml]\n",
+		"other/hpa.yaml":            named("cart", onCPU(60)+alone("1", "1")),
+		"prod/kustomization.yaml":   "resources: [../region]\npatches: [{path: hpa.yaml}]\n",
+		"prod/hpa.yaml":             named("cart", onCPU(50)),
+		"chart/hpa.yaml":            "{{- if .Values.on }}\n" + onCPU(60) + "{{- end }}\n",
+		"template.yaml":             openShiftTemplate,
+		"typo.yaml":                 strings.Replace(onCPU(60), "maxReplicas", "maxReplica", 1),
 	})
 	result := must(adoptFolder(all))
 	got := map[string]string{}
@@ -53,10 +57,11 @@ func TestAFolderIsAdoptedAroundTheFilesThatCannotBe(t *testing.T) {
 	}
 	// With no limit known, the guard for 75% would be higher.
 	assertSame(t, map[string]string{
-		"web/hpa.yaml": "adopted 88%[]", "base/hpa.yaml": "skipped [MetricsPatched]", "prod/hpa.yaml": "skipped [Patch]",
+		"web/hpa.yaml": "adopted 88%[]", "other/hpa.yaml": "adopted 88%[Kustomized]",
+		"base/hpa.yaml": "skipped [MetricsPatched]", "prod/hpa.yaml": "skipped [Patch]",
 		"chart/hpa.yaml": "skipped [HelmTemplate]", "template.yaml": "skipped [Embedded]", "typo.yaml": "failed [Error]",
 	}, got)
-	if pair := pairOf(result.Manifest); len(result.Edited) != 2 || pair.Policy.Name != "mine" || *pair.Policy.Spec.Baseline.CPUUtilization != 75 {
+	if pair := must(parse(result.Manifest).Entries())[1]; len(result.Edited) != 3 || pair.Policy.Name != "mine" || *pair.Policy.Spec.Baseline.CPUUtilization != 75 {
 		t.Errorf("%d files were edited, giving\n%s", len(result.Edited), result.Manifest)
 	}
 }

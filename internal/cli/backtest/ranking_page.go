@@ -3,7 +3,6 @@ package backtest
 import (
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/foresail-dev/foresail/internal/cli/render"
 )
@@ -49,7 +48,7 @@ func (r *Ranking) Page() render.Page {
 func (r *Ranking) period() string {
 	from := slices.MinFunc(r.HPAs, func(a, b *Result) int { return a.From.Compare(b.From) }).From
 	to := slices.MaxFunc(r.HPAs, func(a, b *Result) int { return a.To.Compare(b.To) }).To
-	return fmt.Sprintf("Load from %s to %s UTC.", from.UTC().Format(time.DateOnly), to.UTC().Format(time.DateOnly))
+	return fmt.Sprintf("Load from %s to %s UTC.", from.UTC().Format(timeLayout), to.UTC().Format(timeLayout))
 }
 
 func (r *Ranking) figures() []render.Figure {
@@ -79,5 +78,5 @@ func (r *Ranking) runningTotal() render.Chart {
 			running.X, running.Y = append(running.X, float64(len(running.X))), append(running.Y, total)
 		}
 	}
-	return render.Chart{Title: "Saved a month, adopting from the top", XLabel: "HPAs adopted", YLabel: "$", Short: true, Series: []render.Series{running}}
+	return render.Chart{Title: "Dollars saved a month, adopting from the top", XLabel: "HPAs adopted", Short: true, Series: []render.Series{running}}
 }

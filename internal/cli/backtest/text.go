@@ -10,11 +10,12 @@ import (
 	"github.com/foresail-dev/foresail/internal/cli/render"
 )
 
+const timeLayout = "2 Jan 2006 15:04"
+
 func (r *Result) title() string { return "Backtest of " + cmp.Or(r.HPA, "a default HPA") }
 
 func (c *Comparison) period() string {
-	const layout = "2 Jan 2006 15:04"
-	return fmt.Sprintf("%s of load from %s, %s to %s UTC. All figures are simulated.", formatDuration(c.duration()), c.Source, c.From.UTC().Format(layout), c.To.UTC().Format(layout))
+	return fmt.Sprintf("%s of load from %s, %s to %s UTC. All figures are simulated.", formatDuration(c.duration()), c.Source, c.From.UTC().Format(timeLayout), c.To.UTC().Format(timeLayout))
 }
 
 func (c *Comparison) currentName() string {

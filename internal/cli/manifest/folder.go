@@ -28,8 +28,8 @@ type Folder struct {
 
 	// beside holds the objects of the files with no HPA.
 	beside map[neighbour][]*Object
-	// metricsPatches names, for an HPA's name, a patch that replaces its metrics.
-	metricsPatches map[string]string
+	// metricsPatches holds, for an HPA's name, the patches that replace its metrics. Their content is not kept.
+	metricsPatches map[string][]*File
 	// kept is the size of the files that stay in memory. Together they have the limits of one file.
 	kept size
 }
@@ -50,7 +50,7 @@ func hasManifestExtension(path string) bool {
 // ReadFolder reads the YAML and JSON files under a folder, except hidden ones. An HPA's policy and
 // workload are looked for in its own file, and then in the files beside it that hold no HPA.
 func ReadFolder(name string) (*Folder, error) {
-	folder := &Folder{Name: name, beside: map[neighbour][]*Object{}, metricsPatches: map[string]string{}}
+	folder := &Folder{Name: name, beside: map[neighbour][]*Object{}, metricsPatches: map[string][]*File{}}
 	err := fs.WalkDir(os.DirFS(name), ".", func(below string, entry fs.DirEntry, err error) error {
 		path, hidden := filepath.Join(name, below), below != "." && strings.HasPrefix(filepath.Base(below), ".")
 		switch {
@@ -111,7 +111,7 @@ func (f *Folder) add(file *File) {
 		f.Refused = append(f.Refused, Refusal{file.Name, refusal})
 		for _, patch := range autoscalers {
 			if Get(patch.node, "spec", "metrics") != nil {
-				f.metricsPatches[patch.Name] = file.Name
+				f.metricsPatches[patch.Name] = append(f.metricsPatches[patch.Name], &File{Name: file.Name, role: file.role})
 			}
 		}
 	case refusal != nil:
@@ -140,7 +140,11 @@ func (f *Folder) addNeighbours(file *File) {
 // link gives a file what the rest of the folder says about its HPAs.
 func (f *Folder) link(file *File) {
 	for _, autoscaler := range file.OfKind(KindHPA) {
-		autoscaler.MetricsPatch = f.metricsPatches[autoscaler.Name]
+		for _, patch := range f.metricsPatches[autoscaler.Name] {
+			if patch.role.patches(file.role) {
+				autoscaler.MetricsPatch = patch.Name
+			}
+		}
 		for _, name := range []string{autoscaler.Name, autoscaler.valueAt("spec", "scaleTargetRef", "name")} {
 			for _, object := range f.beside[neighbour{filepath.Dir(file.path), name}] {
 				if name != "" && !slices.Contains(file.Beside, object) {

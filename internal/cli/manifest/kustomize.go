@@ -37,6 +37,8 @@ func kustomizationIn(folder string) (found kustomization) {
 // kustomizeRole is what a file is to the kustomization that lists it. The zero value means that none does.
 type kustomizeRole struct {
 	isResource, isPatch bool
+	// folder holds the kustomization, and file is the file. Both paths are absolute.
+	folder, file string
 	// bases are the folders, and the remote bases, that the kustomization builds on.
 	bases []string
 }
@@ -52,11 +54,33 @@ func roleOf(path string) kustomizeRole {
 			role.isPatch = role.isPatch || isFile(patch.Path)
 		}
 		if role.isResource || role.isPatch {
+			role.folder, role.file = folder, path
 			role.bases = slices.DeleteFunc(slices.Concat(listed.Bases, listed.Resources), hasManifestExtension)
 			return role
 		}
 	}
 	return kustomizeRole{}
+}
+
+// addResources adds all that the kustomization in a folder lists as a resource, and all that its bases do.
+func addResources(resources map[string]bool, folder string) {
+	listed := kustomizationIn(folder)
+	for _, entry := range slices.Concat(listed.Bases, listed.Resources) {
+		if path := filepath.Join(folder, entry); !resources[path] {
+			resources[path] = true
+			addResources(resources, path)
+		}
+	}
+}
+
+// patches is true if the file with this role is a patch that can apply to the other file.
+func (r kustomizeRole) patches(other kustomizeRole) bool {
+	resources := map[string]bool{}
+	if r.isPatch {
+		addResources(resources, r.folder)
+	}
+	// A component names no base, and may be applied to any.
+	return resources[other.file] || (len(resources) == 0 && other.isResource)
 }
 
 // IsKustomized is true if a kustomization lists the file as a resource.

@@ -11,6 +11,10 @@ import (
 
 // Get follows keys down from a node. It returns nil if one is absent.
 func Get(node *yaml.Node, path ...string) *yaml.Node {
+	// kyaml's error for a list holds the whole list, encoded.
+	if node != nil && node.Kind == yaml.SequenceNode {
+		return nil
+	}
 	found, _ := kyaml.NewRNode(node).Pipe(kyaml.Lookup(path...)) // it fails only at a node that has no keys
 	return found.YNode()
 }
