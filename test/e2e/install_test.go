@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"testing"
 
@@ -48,10 +49,13 @@ var installOnce = sync.OnceValue(func() error {
 		return err
 	}
 	teardown.push(uninstall)
-	speedUp := fmt.Sprintf(`[{"op":"add","path":"/spec/template/spec/containers/0/args/-","value":"--time-scale=%d"}]`, timeScale)
+	var flags []string
+	for _, flag := range []string{fmt.Sprint("--time-scale=", timeScale), "--prometheus=" + prometheusForPods, "--warm-start=0"} {
+		flags = append(flags, fmt.Sprintf(`{"op":"add","path":"/spec/template/spec/containers/0/args/-","value":%q}`, flag))
+	}
 	for _, step := range [][]string{
 		{"apply", "-f", "manifests/install.yaml"},
-		{"-n", rig.AdapterNamespace, "patch", "deployment/foresail", "--type=json", "-p", speedUp},
+		{"-n", rig.AdapterNamespace, "patch", "deployment/foresail", "--type=json", "-p", "[" + strings.Join(flags, ",") + "]"},
 		{"-n", rig.AdapterNamespace, "rollout", "status", "deployment/foresail", "--timeout=3m"},
 		{"create", "-f", "manifests/apiservice.yaml"},
 		{"wait", "--for=condition=Available", apiService, "--timeout=3m"},

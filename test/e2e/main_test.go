@@ -87,7 +87,10 @@ func setUp() (err error) {
 	if cluster.Client, err = rig.NewClient(cluster.Config); err != nil {
 		return err
 	}
-	return rig.Poll(context.Background(), func() error { return kubectl("top", "node") })
+	if err := rig.Poll(context.Background(), func() error { return kubectl("top", "node") }); err != nil {
+		return err
+	}
+	return startPrometheus(context.Background())
 }
 
 // undoStack holds the steps that put the machine and the cluster back.

@@ -56,11 +56,15 @@ func TestOutages(t *testing.T) {
 	})
 }
 
-func readsCPU(status v1alpha1.ScalingPolicyStatus) error {
-	if !meta.IsStatusConditionTrue(status.Conditions, "CPUSignal") {
-		return fmt.Errorf("no CPU reading yet: %v", status.Conditions)
+var readsCPU = hasCondition(v1alpha1.ConditionCPUSignal)
+
+func hasCondition(name string) func(v1alpha1.ScalingPolicyStatus) error {
+	return func(status v1alpha1.ScalingPolicyStatus) error {
+		if !meta.IsStatusConditionTrue(status.Conditions, name) {
+			return fmt.Errorf("%s is not true yet: %v", name, status.Conditions)
+		}
+		return nil
 	}
-	return nil
 }
 
 func leader(t *testing.T) string {

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -32,10 +33,20 @@ const (
 type sample struct {
 	*rig.Workload
 	gap atomic.Int64 // between requests, in nanoseconds
+	// answered and failed count requests as their sender sees them.
+	answered, failed atomic.Int64
 }
 
 // deploySample returns once the pods are Ready. The load starts at 60% of what they request.
 func deploySample(t *testing.T, replicas int32) *sample {
+	t.Helper()
+	deployment := sampleDeployment(t, replicas)
+	cluster.Create(t, deployment)
+	return startLoad(t, deployment, gapFor(0.6*float64(replicas)))
+}
+
+// sampleDeployment is yet to be created. Its namespace and Service exist.
+func sampleDeployment(t *testing.T, replicas int32) *appsv1.Deployment {
 	t.Helper()
 	namespace := cluster.Namespace(t)
 	deployment := rig.Deployment(namespace, "web", replicas)
@@ -56,8 +67,16 @@ func deploySample(t *testing.T, replicas int32) *sample {
 			t.Log(cluster.Run(detached{t}, "kubectl", "-n", namespace, "describe", "hpa,scalingpolicies").Stdout)
 		}
 	})
-	s := &sample{Workload: cluster.Deploy(t, deployment)}
-	s.setLoad(0.6 * float64(replicas))
+	return deployment
+}
+
+// startLoad waits for a Deployment's pods, then sends a request after each gap until the test ends.
+func startLoad(t *testing.T, deployment *appsv1.Deployment, gap time.Duration) *sample {
+	t.Helper()
+	s := &sample{Workload: cluster.Workload(deployment.Namespace, deployment.Name)}
+	s.AwaitSettled(t)
+	s.gap.Store(int64(gap))
+	prometheus.Add(s.series("failed"), 0)
 	var requests sync.WaitGroup
 	requests.Go(func() { s.sendLoad(t.Context(), &requests) })
 	t.Cleanup(requests.Wait)
@@ -69,8 +88,10 @@ func cpu(milli int64) corev1.ResourceList {
 }
 
 // setLoad sends requests that cost as much CPU as this many pods request. It must be above zero.
-func (s *sample) setLoad(pods float64) {
-	s.gap.Store(int64(float64(requestWork) / (pods * podMilliCPU / 1000)))
+func (s *sample) setLoad(pods float64) { s.gap.Store(int64(gapFor(pods))) }
+
+func gapFor(pods float64) time.Duration {
+	return time.Duration(float64(requestWork) / (pods * podMilliCPU / 1000))
 }
 
 // sendLoad goes through the API server's Service proxy, which works on any cluster and picks a pod for each request.
@@ -85,10 +106,24 @@ func (s *sample) sendLoad(ctx context.Context, requests *sync.WaitGroup) {
 		requests.Go(func() {
 			ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 			defer cancel()
-			// Failures are expected while pods are overloaded or stopping; the tests judge by the replica count.
-			_, _ = cluster.Clientset.CoreV1().Services(s.Namespace).ProxyGet("http", s.Name, fmt.Sprint(samplePort), "/", nil).DoRaw(ctx)
+			_, err := cluster.Clientset.CoreV1().Services(s.Namespace).ProxyGet("http", s.Name, fmt.Sprint(samplePort), "/", nil).DoRaw(ctx)
+			s.count(err)
 		})
 	}
+}
+
+// count also exports the result, as a proxy in front of the service would.
+func (s *sample) count(err error) {
+	counter, result := &s.answered, "answered"
+	if err != nil {
+		counter, result = &s.failed, "failed"
+	}
+	counter.Add(1)
+	prometheus.Add(s.series(result), 1)
+}
+
+func (s *sample) series(result string) string {
+	return fmt.Sprintf(`requests_total{namespace=%q,result=%q}`, s.Namespace, result)
 }
 
 // awaitPolicy waits for the policy "web" to be Live with a value, and for its status to pass any further checks.
