@@ -16,6 +16,8 @@ const (
 	cpuInterval = 30 * time.Second
 	// assumedScrape is the Prometheus Operator's default.
 	assumedScrape = 30 * time.Second
+	// longestRatesWindow is far longer than any that a policy could scale on.
+	longestRatesWindow = time.Hour
 	// coldWork is how much dearer requests are at first, in a pod whose policy says that it warms up.
 	coldWork = 0.5
 	// lowTarget, as a share of a full pod, is so low that its owner may know of a ceiling that CPU does not show.
@@ -42,7 +44,8 @@ func (s *scenario) addConditions(set *setup) {
 
 func (s *scenario) addSignals(set *setup) {
 	scrape := cmp.Or(s.scrape, assumedScrape)
-	window := 2 * scrape
+	// A rate needs two scrapes, and the simulator keeps every step of a window.
+	window := min(max(set.settings.RatesWindow, 2*scrape), longestRatesWindow)
 	s.service.Signals = sim.Signals{CPU: sim.Sampling{Every: cpuInterval}, Rates: sim.Sampling{Every: scrape, Window: window}, Warmup: set.settings.Warmup}
 	said := fmt.Sprintf("The scalers read CPU every %s (assumed), %s late.", formatDuration(cpuInterval), formatDuration(sim.Step))
 	if set.objective != nil {

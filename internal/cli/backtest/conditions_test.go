@@ -64,9 +64,9 @@ func TestTheReportNamesItsConditions(t *testing.T) {
 	if strings.Contains(text, "workers") {
 		t.Errorf("an ordinary target is doubted: %s", text)
 	}
-	const warming = "apiVersion: foresail.dev/v1alpha1\nkind: ScalingPolicy\nmetadata: {name: web}\nspec: {warmupSeconds: 180}"
+	const warming = "apiVersion: foresail.dev/v1alpha1\nkind: ScalingPolicy\nmetadata: {name: web}\nspec: {warmupSeconds: 180, objective: {target: 99%, requests: 'rate(a[5m])', bad: b}}"
 	_, text = mustRun(t, subjectOf(t, "maxReplicas: 9, metrics: ["+cpuAt(11)+"]", warming), source, Options{})
-	wantText(t, text, "warms up for 3 min", "as low as 11% can mean that pods run out of workers")
+	wantText(t, text, "warms up for 3 min", "as a mean over 5 min", "as low as 11% can mean that pods run out of workers")
 }
 
 type fixedCount int

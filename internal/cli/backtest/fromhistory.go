@@ -77,7 +77,7 @@ func (p Prometheus) scenario(ctx context.Context, set *setup) (*scenario, error)
 	}
 	recorded := &timeline{seen: seen, pod: &set.pod, utilizations: utilizations, step: past.Step}
 	recorded.findWorkerBound(set.target(), set.settings.Budget, highestSeen)
-	scene.load.Start, scene.unknown, scene.scrape = seen[0].Time, recorded.gaps(), past.Step
+	scene.load.Start, scene.unknown, scene.scrape = seen[0].Time, recorded.gaps(), past.Window
 	if scene.rollouts, err = p.rollouts(ctx, set, recorded); err != nil {
 		return nil, err
 	}

@@ -113,8 +113,8 @@ func (s *setup) choosePolicy() (*v1alpha1.ScalingPolicy, error) {
 	}
 	spec.Objective = nil
 	if s.objective != nil {
-		// The simulation supplies the rates itself, so any queries will do.
-		spec.Objective = &v1alpha1.Objective{Target: s.objective.Target, Requests: "requests", Bad: "bad"}
+		// The simulation supplies the rates itself, so only the range of a query matters.
+		spec.Objective = &v1alpha1.Objective{Target: s.objective.Target, Requests: cmp.Or(s.objective.Requests, "requests"), Bad: "bad"}
 	}
 	if s.options.Startup > 0 {
 		spec.StartupSeconds = nil
