@@ -16,7 +16,7 @@ import (
 
 // atTheLimits gives files that fill one of the limits on a manifest, or several, in the ways that take most memory.
 func atTheLimits() map[string]func() string {
-	const room = manifest.MaxValues - 100
+	const room, aliasedPairs = manifest.MaxValues - 100, manifest.MaxAliasedNodes/3 - 1000
 	listOf := func(count int, item string) string {
 		var text strings.Builder
 		for i := range count {
@@ -44,7 +44,8 @@ func atTheLimits() map[string]func() string {
 			return plainHPA + "x-notes:\n" + strings.Repeat("  a: b # "+strings.Repeat("c", 20)+"\n", room)
 		},
 		"aliases": func() string {
-			return plainHPA + "---\na: &a [" + strings.Repeat("a: b,", 600) + "]\nb: [" + strings.Repeat("*a,", 100) + strings.Repeat("a: b,", room-1000) + "]\n"
+			return plainHPA + "---\na: &a [" + strings.Repeat("a: b,", 600) + "]\nb: [" + strings.Repeat("*a,", 100) + strings.Repeat("a: b,", aliasedPairs) +
+				"]\n---\nc: [" + strings.Repeat("a: b,", room-aliasedPairs-1000) + "]\n"
 		},
 		"one string": func() string { return plainHPA + "x-note: " + strings.Repeat("é ", manifest.MaxBytes/3-100) + "x\n" },
 		"JSON": func() string {
@@ -63,7 +64,7 @@ func BenchmarkAdoptAtTheLimits(b *testing.B) {
 				rig.Must(b, os.WriteFile(path, []byte(shapes[name]()), 0o600))
 				command := foresailCommand(b, "adopt", "-f", path, "--in-place")
 				// One object can be parsed and yet be too large to write, and that must fit too.
-				if printed, err := command.CombinedOutput(); err != nil && !strings.Contains(string(printed), "keys and values") {
+				if printed, err := command.CombinedOutput(); err != nil && !strings.Contains(string(printed), "to be rewritten") {
 					b.Fatalf("%v: %.500s", err, printed)
 				}
 				peak := command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss >> 10

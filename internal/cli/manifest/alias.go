@@ -13,10 +13,14 @@ const nodeBytes = 160
 var errTooDeep = fmt.Errorf("nested deeper than the limit of %d levels", MaxDepth)
 
 // expandAliases replaces aliases and merge keys by copies, so that an edit in one place changes no other.
-func expandAliases(root *yaml.Node) error {
+func (f *File) expandAliases(root *yaml.Node) error {
 	// DeAnchor copies every mapping, which is slow in a long List.
 	if find(root, func(node *yaml.Node) bool { return node.Kind == yaml.AliasNode || node.Tag == kyaml.MergeTag }) == nil {
 		return nil
+	}
+	f.size.aliasedNodes += countNodes(root)
+	if err := f.size.check(); err != nil {
+		return err
 	}
 	return kyaml.NewRNode(root).DeAnchor()
 }

@@ -129,7 +129,7 @@ func (f *File) parse(text string) (err error) {
 		if err := f.checkExpansion(doc.root, 0, false); err != nil {
 			return err
 		}
-		if err := expandAliases(doc.root); err != nil {
+		if err := f.expandAliases(doc.root); err != nil {
 			return err
 		}
 		f.collect(Object{file: f, document: doc, node: doc.root.Content[0]})

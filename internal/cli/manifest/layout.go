@@ -46,11 +46,7 @@ func layoutOf(root *yaml.Node) layout {
 }
 
 func (l layout) encode(node *yaml.Node) (string, error) {
-	nodes := 0
-	for range nodesIn(node) {
-		nodes++
-	}
-	if nodes > MaxObjectNodes {
+	if countNodes(node) > MaxObjectNodes {
 		return "", fmt.Errorf("an object to be rewritten has more than %w of %d keys and values", errOverLimit, MaxObjectNodes)
 	}
 	var text strings.Builder

@@ -18,12 +18,14 @@ const (
 	MaxDepth = 100
 	// MaxObjectNodes bounds the YAML encoder's memory, at about 1 KiB for each key and value of the object that it writes.
 	MaxObjectNodes = 100_000
+	// MaxAliasedNodes bounds the keys and values of the documents that use aliases, which are copied to expand them.
+	MaxAliasedNodes = 200_000
 )
 
 var errOverLimit = errors.New("the limit")
 
 // size is how much of each limit is used.
-type size struct{ bytes, values, hpas, aliasBytes int }
+type size struct{ bytes, values, hpas, aliasBytes, aliasedNodes int }
 
 func (s size) check() error {
 	switch {
@@ -35,6 +37,8 @@ func (s size) check() error {
 		return fmt.Errorf("more than %w of %d HPAs", errOverLimit, MaxHPAs)
 	case s.aliasBytes > MaxBytes:
 		return fmt.Errorf("aliases expand to more than %w of %d MiB", errOverLimit, MaxBytes>>20)
+	case s.aliasedNodes > MaxAliasedNodes:
+		return fmt.Errorf("the documents with aliases have more than %w of %d keys and values", errOverLimit, MaxAliasedNodes)
 	}
 	return nil
 }

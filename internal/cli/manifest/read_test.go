@@ -119,7 +119,7 @@ func TestBadFilesNameTheCause(t *testing.T) {
 	for want, text := range map[string]string{
 		`line 25: ScalingPolicy "web": unknown field "spec.startupSecond"`: with("startupSeconds", "startupSecond"),
 		`unknown field "spec.MinReplicas"`:                                 with("minReplicas", "MinReplicas"),
-		`unknown field "spec.metrics[0].resource.nmae"`:                    with("name: cpu", "nmae: cpu"),
+		`unknown field "spec.metrics[0].resource.namee"`:                   with("name: cpu", "namee: cpu"),
 		"spec.maxReplicas: got string; want a whole":                       with("40", `"40"`),
 		`duplicate field "spec.maxReplicas"`:                               with("minReplicas", "maxReplicas"),
 		"saved as UTF-8":                                                   must(utf32.UTF32(utf32.LittleEndian, utf32.UseBOM).NewEncoder().String(clean)),
@@ -143,6 +143,7 @@ func TestBadFilesNameTheCause(t *testing.T) {
 		"larger than the limit of 32 MiB":                                  strings.Repeat("#", manifest.MaxBytes+1),
 		"more than the limit of 1000000":                                   "[" + strings.Repeat("1,", manifest.MaxValues+1) + "]",
 		"1000000 lines, commas, brackets":                                  strings.Repeat("- - - - [{a: []}]\n", manifest.MaxValues/7),
+		"with aliases have more than":                                      "a: &a 1\nb: [*a" + strings.Repeat(",1", manifest.MaxAliasedNodes) + "]",
 		"want cpu or memory":                                               with("name: cpu", "name: CPU"),
 		"aliases expand to more than":                                      bomb,
 		"line 1: nested deeper than the limit":                             "a: &a [*a]",

@@ -111,3 +111,10 @@ func nodesIn(root *yaml.Node) iter.Seq[*yaml.Node] {
 		find(root, func(node *yaml.Node) bool { return !yield(node) })
 	}
 }
+
+func countNodes(root *yaml.Node) (count int) {
+	for range nodesIn(root) {
+		count++
+	}
+	return count
+}
