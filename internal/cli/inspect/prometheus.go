@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/foresail-dev/foresail/api/v1alpha1"
+	"github.com/foresail-dev/foresail/internal/prometheus/objective"
 	"github.com/foresail-dev/foresail/internal/prometheus/prom"
 )
 
@@ -52,13 +53,13 @@ func (c *checker) checkObjectiveSignals() {
 }
 
 func (c *checker) checkQueries(ctx context.Context, policy *v1alpha1.ScalingPolicy) {
-	objective := policy.Spec.Objective
-	for _, query := range []struct{ field, text string }{{"requests", objective.Requests}, {"bad", objective.Bad}, {"good", objective.Good}} {
+	stated := policy.Spec.Objective
+	for _, query := range []struct{ field, text string }{{"requests", stated.Requests}, {"bad", stated.Bad}, {"good", stated.Good}} {
 		if query.text == "" {
 			continue
 		}
 		// A healthy service has no series of errors.
-		if _, err := c.Prometheus.Value(ctx, query.text, c.Now); err != nil && (query.field != "bad" || !errors.Is(err, prom.ErrEmpty)) {
+		if _, err := objective.Value(ctx, c.Prometheus, query.text, c.Now.Add(-objective.Delay)); err != nil && (query.field != "bad" || !errors.Is(err, prom.ErrEmpty)) {
 			c.add(policySubject(policy), Fail, "objective.%s gives no value from here: %v", query.field, err)
 		}
 	}
