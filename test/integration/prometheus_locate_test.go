@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -124,6 +125,11 @@ func TestPrometheusIsFoundInTheCluster(t *testing.T) {
 
 func checkCommandsReachTheStore(t *testing.T, cluster *rig.Cluster) {
 	t.Helper()
+	cluster.Create(t, rig.Deployment("default", "web", 1), rig.HPA("default", "web", rig.CPUMetric(60)))
+	replayed := cluster.Foresail(t, "backtest", "hpa/web", "--since=1d", "--prometheus-timeout=1m", "-o=json")
+	if !json.Valid([]byte(replayed.OK(t))) || !strings.Contains(replayed.Stderr, "using service/monitoring/stack:9090 (kube-prometheus-stack)") {
+		t.Errorf("with no --prometheus: %+v", replayed)
+	}
 	for address, want := range map[string]string{
 		"service/monitoring/stack:9090": "it answers from here",
 		"service/monitoring/typo:9090":  `"typo" not found`,
