@@ -21,7 +21,7 @@ import (
 	"github.com/foresail-dev/foresail/internal/prometheus/prom"
 )
 
-// Auto, in place of a target, asks for one that the service has been keeping.
+// Auto stands in place of a target, and asks for one that the service has been keeping.
 const Auto = "auto"
 
 // percentage is what a policy's target may be.
