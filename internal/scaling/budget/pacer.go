@@ -24,10 +24,14 @@ const (
 	repayShare = 0.4
 	// The budget is spent at between these multiples of its even pace.
 	slowestPace, fastestPace = 0.2, 1.5
-	// The reserve is a share of the budget: leastReserve and the worst lump, up to mostReserve.
-	leastReserve, mostReserve = 0.1, 0.5
+	// The reserve is a share of the budget, from leastReserve to mostReserve. It holds reserveLumps of the
+	// worst lump on record, or reserveOverloads of one that could come, whichever is more.
+	leastReserve, mostReserve      = 0.1, 0.7
+	reserveLumps, reserveOverloads = 1.5, 0.4
 	// What an algorithm expects is corrected by what happened, within these factors.
-	leastBias, mostBias = 0.25, 3.0
+	leastBias, mostBias = 0.5, 2.0
+	// A lump is a one-off while the budget has room for spareLumps more.
+	spareLumps = 3.0
 	// A lump teaches the bias only up to largestLesson of the budget. The debt answers for the rest.
 	largestLesson = 0.1
 )
@@ -97,30 +101,41 @@ func (p *Pacer) learnPrice(spent Spending) {
 		doubt := p.allowed/2 + spent.Expected
 		bad = spent.Expected * min(max((p.happened+doubt)/(p.expected+doubt), leastBias), mostBias)
 	}
+	most := mostWorth
+	if p.oneOff() && p.allowed > 0 {
+		most = max(firstWorth, p.paid/p.allowed)
+	}
 	kept := 1 - seconds/memory
 	p.allowed = kept*p.allowed + spent.Allowed
-	p.paid = min(max(0, kept*p.paid+bad*spent.Worth), p.allowed*mostWorth)
+	p.paid = min(max(0, kept*p.paid+bad*spent.Worth), p.allowed*most)
+}
+
+// oneOff is true when a single lump is all that is amiss, and the budget has room for more. The forecast
+// now fears another, but it takes a second to show that they recur, and to make pods against them worth their cost.
+func (p *Pacer) oneOff() bool {
+	return p.worstLump > p.debt && p.worstLump > p.budget/4 && p.LumpsLeft() > spareLumps
 }
 
 // whole is the budget of a whole period, in requests.
 func (p *Pacer) whole() float64 { return p.budget * Period.Seconds() / p.span }
 
 // Worth is the price to plan with, times the share of requests that may be bad.
-func (p *Pacer) Worth() float64 {
+// overload is the share of the budget that a lump could take, even if none has yet.
+func (p *Pacer) Worth(overload float64) float64 {
 	going := firstWorth
 	if p.allowed > 0 {
 		trust := p.age / (p.age + firstWeight.Seconds())
 		going += trust * (p.paid/p.allowed - going)
 	}
-	return min(max(going/p.pace(), leastWorth), mostWorth)
+	return min(max(going/p.pace(overload), leastWorth), mostWorth)
 }
 
 // pace is how fast to spend, where 1 is evenly. A debt slows it, and so does the reserve, which builds over the first period.
-func (p *Pacer) pace() float64 {
+func (p *Pacer) pace(overload float64) float64 {
 	if p.budget <= 0 {
 		return 1
 	}
-	reserve := min(leastReserve+p.worstLump/p.whole(), mostReserve) * min(1, repayShare+p.span/Period.Seconds())
+	reserve := min(leastReserve+max(reserveLumps*p.worstLump/p.whole(), reserveOverloads*overload), mostReserve) * min(1, repayShare+p.span/Period.Seconds())
 	return min(max(math.Exp(-(p.debt/p.whole()+reserve)/repayShare), slowestPace), fastestPace)
 }
 
@@ -147,9 +162,10 @@ func (p *Pacer) Rescale(factor float64) {
 	p.paid, p.happened, p.expected = factor*p.paid, factor*p.happened, factor*p.expected
 }
 
-// Settle closes the account and keeps the going price.
+// Settle closes the account, for another fleet. It keeps the going worth, unless that is less than a new policy's.
 func (p *Pacer) Settle() {
 	p.debt, p.budget, p.requests, p.span, p.lump, p.worstLump = 0, 0, 0, 0, 0, 0
+	p.paid = max(p.paid, firstWorth*p.allowed)
 }
 
 // Save returns the stored form.

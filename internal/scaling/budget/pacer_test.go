@@ -26,7 +26,7 @@ func TestAnEarlyDebtIsOwedInFullAllWeek(t *testing.T) {
 // week runs a service whose bad requests, in budgets, are right over the worth, with a lump of them in its second day.
 func week(paced *Pacer, right, lump float64) {
 	for minute := range 7 * 24 * 60 {
-		spent := Spending{Requests: 100, Bad: right / paced.Worth(), Allowed: 1, Worth: paced.Worth(), Elapsed: time.Minute}
+		spent := Spending{Requests: 100, Bad: right / paced.Worth(0), Allowed: 1, Worth: paced.Worth(0), Elapsed: time.Minute}
 		spent.Expected = spent.Bad
 		if minute == 2000 {
 			spent.Bad += lump * 7 * 24 * 60
@@ -39,7 +39,7 @@ func TestPacerSpendsTheBudgetLessItsReserve(t *testing.T) {
 	for _, right := range []float64{0.05, 0.2, 3} {
 		var paced Pacer
 		week(&paced, right, 0)
-		if worth := paced.Worth(); worth < right || worth > 1.2*right || paced.Left() < 0 || paced.Left() > 0.15 {
+		if worth := paced.Worth(0); worth < right || worth > 1.2*right || paced.Left() < 0 || paced.Left() > 0.15 {
 			t.Errorf("the worth is %.2f with %.3f of the budget left; want a little over %g", worth, paced.Left(), right)
 		}
 	}
@@ -61,10 +61,10 @@ func TestALumpIsRepaidWithinTheWeek(t *testing.T) {
 func TestAChangeOfObjectiveKeepsTheWorthAndTheShareLeft(t *testing.T) {
 	var paced Pacer
 	week(&paced, 0.2, 0)
-	worth, left := paced.Worth(), paced.Left()
+	worth, left := paced.Worth(0), paced.Left()
 	paced.Rescale(0.1)
-	if math.Abs(paced.Worth()/worth-1) > 1e-9 || math.Abs(paced.Left()-left) > 1e-9 {
-		t.Errorf("the worth went from %g to %g, and the share left from %g to %g", worth, paced.Worth(), left, paced.Left())
+	if math.Abs(paced.Worth(0)/worth-1) > 1e-9 || math.Abs(paced.Left()-left) > 1e-9 {
+		t.Errorf("the worth went from %g to %g, and the share left from %g to %g", worth, paced.Worth(0), left, paced.Left())
 	}
 }
 

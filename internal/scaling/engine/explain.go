@@ -49,13 +49,17 @@ func describe(figures *policy.Figures, now *policy.Situation, hasObjective bool)
 		unit, aim = "/s", "the objective"
 	}
 	amount := func(value float64) string { return strconv.FormatFloat(value, 'f', -1, 64) + unit }
+	description := fmt.Sprintf("load %s, forecast %s in %.0fs; a pod keeps %s up to %s",
+		amount(figures.Load), amount(figures.Forecast), (now.Startup + now.Lag).Seconds(), aim, amount(figures.PerPod))
+	if !hasObjective {
+		// Nothing measures bad requests, so there is no budget to report.
+		return description
+	}
 	budget := "left"
 	if figures.BudgetLeft < 0 {
 		budget = "overspent"
 	}
-	return fmt.Sprintf("load %s, forecast %s in %.0fs; a pod keeps %s up to %s; %.0f%% of the budget %s",
-		amount(figures.Load), amount(figures.Forecast), (now.Startup + now.Lag).Seconds(),
-		aim, amount(figures.PerPod), 100*math.Abs(figures.BudgetLeft), budget)
+	return fmt.Sprintf("%s; %.0f%% of the budget %s", description, 100*math.Abs(figures.BudgetLeft), budget)
 }
 
 func describePhase(phase service.Phase) string {

@@ -31,7 +31,7 @@ func (e *Engine) plan(r *reading.Reading, estimate service.Estimate, steered fle
 		Time: r.Now, Replicas: e.intended(steered), Ready: steered.ready,
 		Baseline: baseline, BaselineUtilization: r.BaselineUtilization(),
 		Startup: r.Startup, Lag: r.Lag + rules.Up.Window,
-		Load: scale * estimate.Demand, Unit: e.model.Unit(), PodLoad: scale * estimate.PodLoad / terms.Boost, BadShare: badShare,
+		Load: scale * estimate.Demand, Record: terms.Record, Unit: e.model.Unit(), PodLoad: scale * estimate.PodLoad / terms.Boost, BadShare: badShare,
 		CPU: steered.cpu.Utilization * r.Request, Memory: r.Memory,
 		Curve: terms.Curve, Budget: terms.Budget, BudgetLeft: terms.BudgetLeft, Price: terms.Price,
 		HPA: rules,

@@ -7,6 +7,7 @@ import (
 
 	"github.com/foresail-dev/foresail/internal/scaling/hpa"
 	"github.com/foresail-dev/foresail/internal/scaling/policy"
+	"github.com/foresail-dev/foresail/internal/scaling/service"
 )
 
 const (
@@ -14,10 +15,9 @@ const (
 	handoverTime = time.Hour
 	// In its first day, a policy saves less the further one overload would go past safeOverload of its budget, but at least leastFirstSaving.
 	safeOverload, leastFirstSaving = 0.12, 0.15
+	// The saving shrinks once the budget has room for fewer than roomLumps more overloads.
+	roomLumps = 2.0
 )
-
-// firstDay is how long it takes to have met each of a day's peaks once.
-const firstDay = 25 * time.Hour
 
 // Handover lets the count leave the baseline's gradually.
 type Handover struct {
@@ -44,11 +44,11 @@ type Reserve struct {
 
 // Apply applies the rule.
 func (r Reserve) Apply(v *Verdict) {
-	if r.Experience < firstDay && r.OverloadCost > safeOverload {
+	if r.Experience < service.FirstDay && r.OverloadCost > safeOverload {
 		v.raise(less(r.Baseline, max(safeOverload/r.OverloadCost, leastFirstSaving)), policy.GuardReserve,
 			"one overload would spend much of the budget, so staying near the baseline until a whole day has been seen")
 	}
-	v.raise(less(r.Baseline, min(1, r.LumpsLeft)), policy.GuardReserve,
+	v.raise(less(r.Baseline, min(1, r.LumpsLeft/roomLumps)), policy.GuardReserve,
 		"the budget has no room for another overload like the worst, so staying near the baseline")
 }
 

@@ -110,7 +110,7 @@ func (m *CPUOnly) Charge(_ Goal, r *reading.Reading, own, baseline Fleet) (ownSh
 		if !own.Stuck {
 			m.pacers[i].Charge(budget.Spending{
 				Requests: volume, Bad: ownShare * volume, Allowed: (share*baselineShare + negligibleRisk) * volume,
-				Worth: own.worthOf(m.pacers[i].Worth()), Elapsed: r.Elapsed,
+				Worth: own.worthOf(m.pacers[i].Worth(0)), Elapsed: r.Elapsed,
 			})
 		}
 	}
@@ -126,7 +126,7 @@ func (m *CPUOnly) termsAt(cliff int, goal Goal) (allowed, price float64) {
 		allowed = m.curves[cliff].BadShare(goal.Baseline) + negligibleRisk
 	}
 	allowed = min(allowed, 0.5)
-	return allowed, m.pacers[cliff].Worth() / allowed
+	return allowed, m.pacers[cliff].Worth(0) / allowed
 }
 
 // Terms implements Model. Each cliff has its own price, which falls away while its budget is slack.

@@ -121,10 +121,12 @@ func (c *curve) fit(assumed prior, trustPrior bool) {
 		logs[i] = math.Log(unseen + assumed.share(utilizationAt(i)))
 		evidence := &c.bins[i]
 		if evidence.requests > 0 {
-			requests, bad := float64(evidence.requests), float64(evidence.bad)
-			residuals[i] = math.Log(unseen+bad/requests) - logs[i]
-			// The noise of the readings, then that of counting few requests.
-			precisions[i] = 1 / (0.5/float64(evidence.readings) + 1/(bad+requests*assumed.budget/4))
+			// One damped Newton step of Poisson regression from the last fit. The plain log of a few failures would be biased.
+			last, requests := c.floor+float64(c.fitted[i])+unseen, float64(evidence.requests)
+			bad := float64(evidence.bad) + unseen*requests + 1
+			residuals[i] = math.Log(last*bad/(last*requests+1)) - logs[i]
+			// The noise of the readings, then that of counting.
+			precisions[i] = 1 / (0.5/float64(evidence.readings) + 1/bad)
 		}
 	}
 	for i, residual := range gp.SmoothGrid(residuals[:], precisions[:], curveVariance, curveLength) {

@@ -28,7 +28,10 @@ func learnedCurve(truth func(float64) float64, from, to float64) *curve {
 		utilization := from + (to-from)*random.Float64()
 		learned.learn(utilization, 1e4, 1e4*truth(utilization))
 	}
-	learned.fit(prior{0.6, 0.01, 1}, true)
+	// Each fit is one step of an iteration.
+	for range 5 {
+		learned.fit(prior{0.6, 0.01, 1}, true)
+	}
 	return learned
 }
 

@@ -7,7 +7,7 @@ import (
 
 // Past the evidence the bad share is taken to rise exponentially, to at least cliffRisk within frontierReach of it.
 // That is the chance of a cliff there, and it is cliffGrowth times any share that has been seen at the frontier.
-const frontierReach, cliffRisk, cliffGrowth = 1.3, 0.02, 1000.0
+const frontierReach, cliffRisk, cliffGrowth = 1.3, 0.005, 1000.0
 
 // plan recomputes planned: the fitted curve, with the risks of going past the evidence and of losing capacity.
 func (c *curve) plan(assumed prior, disrupted *disruptions, recovery time.Duration) {

@@ -93,6 +93,9 @@ func (m *Objective) strain(r *reading.Reading) float64 {
 	if !r.HasCPU() || !m.cpuBound || rate == 0 {
 		return 0
 	}
+	// A rate that has just risen is a mean of a load that has risen further.
+	rise := r.Rate - m.rates.last(r.Now, policy.Interval+time.Second).low
+	rate += rise * float64(r.RatesWindow) / float64(policy.Interval)
 	strain := m.loadFromCPU(r) / rate
 	if r.Bad > failingShare*r.Rate {
 		// CPU stops at its ceiling, and may leave out cold pods. The curve says how busy pods are when so many fail.

@@ -2,6 +2,8 @@
 package service
 
 import (
+	"time"
+
 	"github.com/foresail-dev/foresail/internal/scaling/policy"
 	"github.com/foresail-dev/foresail/internal/scaling/reading"
 	"github.com/foresail-dev/foresail/internal/scaling/state"
@@ -57,8 +59,8 @@ func (f Fleet) worthOf(worth float64) float64 {
 
 // Terms are what an algorithm plans with. Their fields are as in policy.Situation.
 type Terms struct {
-	Curve                     *Table
-	Budget, BudgetLeft, Price float64
+	Curve                             *Table
+	Budget, BudgetLeft, Price, Record float64
 	// Tolerated is the share of bad requests up to which pods count as doing well.
 	Tolerated float64
 	// Boost multiplies the load while a rollout takes capacity away.
@@ -73,6 +75,9 @@ type Terms struct {
 	// LumpsLeft is how many more overloads like the worst on record the budget has room for.
 	LumpsLeft float64
 }
+
+// FirstDay is how long it takes to have met each of a day's peaks once.
+const FirstDay = 25 * time.Hour
 
 // leastPrice is where it would start to pay to drop traffic.
 const leastPrice = 1.4

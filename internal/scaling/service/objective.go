@@ -18,6 +18,7 @@ const (
 	OverloadedShare = 0.25
 	// warmupAllowance is how long new pods are taken to need, once ready, to clear an overload.
 	warmupAllowance = time.Minute
+	recordMemory    = 2 * budget.Period
 )
 
 // Objective models a service whose requests are counted. Load is in requests a second.
@@ -33,6 +34,8 @@ type Objective struct {
 	cpuBound           bool
 	// load is the latest rate, and allowed the objective's share that the pacer last worked to.
 	load, allowed float64
+	// record is the highest demand, fading over recordMemory.
+	record float64
 	// rates are in requests a second, work in full pods, and busy is the ready pods' utilization.
 	rates, work, busy series
 	// doubted is how long CPU has contradicted the rates.
@@ -78,8 +81,11 @@ func (m *Objective) Measure(goal Goal, r *reading.Reading) Estimate {
 		m.watchDisruptions(r)
 		m.learnCurve(goal, r)
 		demand = m.demand(r, load)
+		m.record = max(demand, m.record*(1-r.Elapsed.Seconds()/recordMemory.Seconds()))
 	case !r.HasRates() && m.cpuBound && (r.HasCPU() || (r.RatesDoubted && r.CPU == reading.Repeated)):
-		m.last = sample{}
+		if r.Rates == reading.Missing {
+			m.last = sample{}
+		}
 		m.load = m.loadFromCPU(r)
 		load, demand = m.load, m.load
 	default:
@@ -201,12 +207,17 @@ func (m *Objective) Terms(goal Goal, r *reading.Reading) Terms {
 		m.curve.plan(assumed, &m.disruptions, recovery)
 	}
 	share := m.loadBudget(goal.Budget)
-	return Terms{
-		Curve: &m.curve.planned, Budget: share, BudgetLeft: m.pacer.Left(), Price: max(m.pacer.Worth()/share, leastPrice),
+	overload := 2 * recovery.Seconds() / (share * budget.Period.Seconds())
+	terms := Terms{
+		Curve: &m.curve.planned, Budget: share, BudgetLeft: m.pacer.Left(), Price: max(m.pacer.Worth(overload)/share, leastPrice),
 		Tolerated: min(2*goal.Budget+m.curve.floor, max(OverloadedShare, goal.Budget)), Boost: m.disruptions.boost(), Phase: m.incident.phase, Probe: m.incident.utilization(),
 		Overloaded:   r.Bad > OverloadedShare*r.Rate && m.cpuBound && !m.last.unexpected && !m.incident.failing(),
-		OverloadCost: 2 * recovery.Seconds() / (share * budget.Period.Seconds()), LumpsLeft: m.pacer.LumpsLeft(),
+		OverloadCost: overload, LumpsLeft: m.pacer.LumpsLeft(),
 	}
+	if m.disruptions.watched >= FirstDay.Seconds() {
+		terms.Record = m.record
+	}
+	return terms
 }
 
 // loadBudget is the share of requests that load may make bad.

@@ -11,6 +11,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/foresail-dev/foresail/internal/scaling/algorithm/tail"
 	"github.com/foresail-dev/foresail/internal/scaling/policy"
 	"github.com/foresail-dev/foresail/pkg/estimator"
 )
@@ -62,6 +63,7 @@ func (b *Bandit) Propose(now policy.Situation) policy.Proposal {
 		forecast.Peak = estimator.Distribution{{Value: forecast.Peak.Mean(), Probability: 1}}
 		forecast.AtLead = estimator.Distribution{{Value: forecast.AtLead.Mean(), Probability: 1}}
 	}
+	tail.Temper(forecast, now.Record)
 	forecast.Peak, forecast.AtLead = coarsen(forecast.Peak), coarsen(forecast.AtLead)
 	floor, surgeIn := 0, time.Duration(0)
 	if !b.options.NoRamp {

@@ -15,6 +15,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/foresail-dev/foresail/internal/scaling/algorithm/tail"
 	"github.com/foresail-dev/foresail/internal/scaling/policy"
 	"github.com/foresail-dev/foresail/pkg/estimator"
 )
@@ -74,6 +75,7 @@ func (a *Agent) Propose(s policy.Situation) policy.Proposal {
 	a.state.highs.update(s.Time, s.Load)
 	lead := leadTime(&s, a.state.highs.dayHigh)
 	forecast := a.forecaster.Update(s.Time, s.Load, lead)
+	tail.Temper(forecast, s.Record)
 	model := rewardModelOf(&s)
 	// A fleet cannot be under one pod, and the load that is here may stay.
 	ahead := newOutlook(forecast.Peak, &a.state.highs, max(s.Load, model.capacity*s.PodLoad))

@@ -51,16 +51,16 @@ type Doubts struct {
 
 // Objective stores a service.Objective.
 type Objective struct {
-	Cost                                                format1.Cost
-	Curve                                               Curve
-	Disruptions                                         Disruptions
-	Incident                                            Incident
-	Pacer                                               Pacer
-	PodLoad, FullCores, Load, Allowed, Jitter, Disputed float64
-	CPUBound                                            bool
-	Rates, Work, Busy                                   []Point
-	Doubted                                             time.Duration
-	Last                                                Reading
+	Cost                                                        format1.Cost
+	Curve                                                       Curve
+	Disruptions                                                 Disruptions
+	Incident                                                    Incident
+	Pacer                                                       Pacer
+	PodLoad, FullCores, Load, Record, Allowed, Jitter, Disputed float64
+	CPUBound                                                    bool
+	Rates, Work, Busy                                           []Point
+	Doubted                                                     time.Duration
+	Last                                                        Reading
 }
 
 // Curve stores a response curve, on format 1's grid.
