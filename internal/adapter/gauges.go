@@ -12,6 +12,9 @@ import (
 	"github.com/foresail-dev/foresail/internal/version"
 )
 
+// The status has the saving in the units that pods are priced in, and Prometheus wants base units.
+const secondsPerHour, bytesPerGiB = 3600, 1 << 30
+
 // policyDesc avoids the label "namespace", which a scrape would overwrite with the adapter's own.
 func policyDesc(name, help string, labels ...string) *prometheus.Desc {
 	return prometheus.NewDesc(name, help, append([]string{"policy_namespace", "policy"}, labels...), nil)
@@ -36,9 +39,9 @@ var (
 	fallbackDesc = policyDesc("foresail_fallback", "1 while the policy has fallen back to its baseline's count.")
 
 	// The savings are gauges, as they fall while Foresail uses more than the baseline.
-	savedPodsDesc   = policyDesc("foresail_saved_pod_hours", "The estimated pod-hours saved while Live.")
-	savedCoresDesc  = policyDesc("foresail_saved_core_hours", "The CPU requests of the pods saved, in core-hours.")
-	savedMemoryDesc = policyDesc("foresail_saved_memory_gib_hours", "The memory requests of the pods saved, in GiB-hours.")
+	savedPodsDesc   = policyDesc("foresail_saved_pod_seconds", "The estimated pod-seconds saved while Live.")
+	savedCoresDesc  = policyDesc("foresail_saved_core_seconds", "The CPU requests of the pods saved, in core-seconds.")
+	savedMemoryDesc = policyDesc("foresail_saved_memory_byte_seconds", "The memory requests of the pods saved, in byte-seconds.")
 )
 
 // Describe implements prometheus.Collector.
@@ -108,9 +111,9 @@ func collectPolicy(key types.NamespacedName, result *status.Result, into chan<- 
 	}
 	send(fallbackDesc, fellBack)
 	if saving := result.Status.Saving; saving != nil {
-		send(savedPodsDesc, saving.PodHours)
-		send(savedCoresDesc, saving.CoreHours)
-		send(savedMemoryDesc, saving.MemoryGiBHours)
+		send(savedPodsDesc, saving.PodHours*secondsPerHour)
+		send(savedCoresDesc, saving.CoreHours*secondsPerHour)
+		send(savedMemoryDesc, saving.MemoryGiBHours*bytesPerGiB*secondsPerHour)
 	}
 	count(currentDesc, result.Status.CurrentReplicas)
 	count(ownDesc, result.Status.DesiredReplicas)

@@ -24,14 +24,14 @@ func TestGaugesShowAFallBackBehindAnotherNoticeAndTheSaving(t *testing.T) {
 		collectPolicy(types.NamespacedName{Namespace: "shop", Name: "web"}, report.Finish(), into)
 	})
 	page, err := testutil.CollectAndFormat(collector, expfmt.TypeTextPlain,
-		"foresail_fallback", "foresail_policy_problem", "foresail_saved_pod_hours", "foresail_saved_core_hours", "foresail_saved_memory_gib_hours")
+		"foresail_fallback", "foresail_policy_problem", "foresail_saved_pod_seconds", "foresail_saved_core_seconds", "foresail_saved_memory_byte_seconds")
 	if err != nil {
 		t.Fatal(err)
 	}
 	const web = `{policy="web",policy_namespace="shop"}`
 	for _, want := range []string{
 		"foresail_fallback" + web + " 1", `reason="PodsNotReady"} 1`, `reason="FellBack"} 1`,
-		"saved_pod_hours" + web + " -4", "saved_core_hours" + web + " -2", "saved_memory_gib_hours" + web + " -8",
+		"saved_pod_seconds" + web + " -14400\n", "saved_core_seconds" + web + " -7200\n", "saved_memory_byte_seconds" + web + " -3.09237645312e+13\n",
 	} {
 		if !strings.Contains(string(page), want) {
 			t.Errorf("%s is missing from:\n%s", want, page)

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus/testutil"
-	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
 	"github.com/spf13/pflag"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -138,12 +137,7 @@ func TestTroubleInOnePolicyDelaysNoOther(t *testing.T) {
 		if only.value("buggy") != 0 || only.value("stuck") != testPods || testutil.ToFloat64(only.counters.Panics) < 4 {
 			c.Errorf("the others have %d and %d", only.value("buggy"), only.value("stuck"))
 		}
-		problems, err := testutil.CollectAndLint(only)
-		// The savings are in the units that pods are priced in, as in the status.
-		problems = slices.DeleteFunc(problems, func(p promlint.Problem) bool {
-			return strings.HasPrefix(p.Metric, "foresail_saved_") && p.Text == `use base unit "seconds" instead of "hours"`
-		})
-		if err != nil || len(problems) > 0 {
+		if problems, err := testutil.CollectAndLint(only); err != nil || len(problems) > 0 {
 			c.Errorf("the Prometheus metrics: %v, %v", problems, err)
 		}
 
