@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -56,6 +57,41 @@ func TestRestoredCheckpointIsReadAgain(t *testing.T) {
 				c.wantReason("web", v1alpha1.ConditionState, v1alpha1.ReasonRestored)
 				if got := c.policy("web").Status.ExperienceSeconds; got < 19*60 {
 					c.Errorf("it has %d s of experience; want the checkpoint's 20 minutes", got)
+				}
+			})
+		})
+	}
+}
+
+func TestFreshStartKeepsTheSaving(t *testing.T) {
+	for reason, discard := range map[string]func(*fakeCluster){
+		v1alpha1.ReasonReset: func(c *fakeCluster) {
+			c.edit("web", func(p *v1alpha1.ScalingPolicy) { p.Annotations = map[string]string{v1alpha1.ResetAnnotation: "1"} })
+		},
+		v1alpha1.ReasonDiscarded: func(c *fakeCluster) {
+			workload := &appsv1.Deployment{}
+			c.must(c.Get(c.Context(), client.ObjectKey{Namespace: "shop", Name: "web"}, workload))
+			c.must(c.Delete(c.Context(), workload))
+			workload.ObjectMeta = named("web")
+			c.must(c.Create(c.Context(), workload))
+		},
+	} {
+		t.Run(reason, func(t *testing.T) {
+			inFakeCluster(t, func(c *fakeCluster) {
+				c.deploy("web")
+				c.start()
+				time.Sleep(20 * time.Minute)
+				before := c.policy("web").Status.Saving
+				if before == nil || before.BaselinePodHours < 1 {
+					c.Fatalf("after 20 minutes of four pods, the saving is %+v", before)
+				}
+
+				discard(c)
+				time.Sleep(2 * time.Minute)
+				c.wantReason("web", v1alpha1.ConditionState, reason)
+				after := c.policy("web").Status.Saving
+				if after == nil || !after.Since.Equal(&before.Since) || after.BaselinePodHours < before.BaselinePodHours {
+					c.Errorf("the saving went from %+v to %+v", before, after)
 				}
 			})
 		})

@@ -145,11 +145,14 @@ func (l *lifecycle) relearn() {
 	}
 }
 
-// startFresh runs an engine that has learned nothing.
+// startFresh runs an engine that has learned nothing. The saving so far is a record, not learning, so it stays.
 func (l *lifecycle) startFresh(s *setup, workload types.UID, reason, message string, wantsHistory bool) error {
 	fresh, err := engine.New(s.settings)
 	if err != nil {
 		return err
+	}
+	if l.engine != nil {
+		fresh.KeepSavingOf(l.engine)
 	}
 	l.warm.abandon()
 	l.seeding.abandon()
