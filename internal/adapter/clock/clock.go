@@ -62,4 +62,5 @@ func (c Clock) Rescale(observed *policy.Observation) {
 	observed.Time, observed.CPUTime, observed.RatesTime = c.PolicyTime(observed.Time), c.PolicyTime(observed.CPUTime), c.PolicyTime(observed.RatesTime)
 	observed.StartupSeconds *= c.Scale
 	observed.CPUWindowSeconds *= c.Scale
+	observed.RatesWindowSeconds *= c.Scale
 }

@@ -31,6 +31,7 @@ func (r *Runner) observe(ctx context.Context, fleet *signals.Fleet, workload *si
 		r.env.Counters.SignalErrors.WithLabelValues("cpu").Inc()
 	}
 	observed.RequestRate, observed.BadRate, observed.RatesTime = rates.Requests, rates.Bad, measured
+	observed.RatesWindowSeconds = r.setup.settings.RatesWindow.Seconds()
 	observed.StartupSeconds = r.startup.Measure(fleet.Starts).Seconds()
 	r.env.Clock.Rescale(&observed)
 	if stated := r.setup.settings.Startup; stated != nil {
