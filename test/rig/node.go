@@ -22,6 +22,8 @@ const AppLabel = "app"
 type Behavior struct {
 	// Load is the cores that the Ready pods share, in their first container, each up to its CPU limit.
 	Load float64
+	// IdleCPU is the cores that each pod burns in its first container, whatever its load.
+	IdleCPU float64
 	// StartingCPU is the cores that a pod burns, beside its share, until Warmup after it is Ready.
 	StartingCPU float64
 	Warmup      time.Duration

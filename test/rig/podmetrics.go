@@ -110,6 +110,7 @@ func (n *Node) usage(pod *corev1.Pod, behavior Behavior, serving int) *reading {
 	if isServing(pod) {
 		usage.cores = behavior.Load / float64(serving)
 	}
+	usage.cores += behavior.IdleCPU
 	// The cached pod can trail its status, and a reading from after Ready must not show start-up work.
 	if running.readyAt.IsZero() || time.Since(running.readyAt) < behavior.Warmup {
 		usage.cores += behavior.StartingCPU
