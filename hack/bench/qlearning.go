@@ -34,7 +34,7 @@ type learnerRun struct {
 
 func benchLearners(s setup) (string, error) {
 	rounds := (s.seeds + len(s.workloads) - 1) / len(s.workloads)
-	t := newTable("Algorithm", "Pod-hours", "Pods started", "Share of budget spent", "Budgets kept", "Overridden by a guard, %")
+	t := newTable("Algorithm", "Pod-hours", "Pods started", "Share of budget spent", "Budgets kept", "Overridden by a safety rule, %")
 	var reference []learnerRun
 	for _, learner := range learners {
 		runs, err := eachSeed(rounds*len(s.workloads), func(seed uint64) (learnerRun, error) {

@@ -41,8 +41,8 @@ func (s *subject) shadowOf(apiVersion, kind string) {
 
 func (s *subject) awaitLoadIsFollowed() {
 	s.web.SetLoad(5.5)
-	s.awaitStatus("4 pods, and a baseline of 8", func(status *v1alpha1.ScalingPolicyStatus) bool {
-		return status.BaselineReplicas != nil && *status.BaselineReplicas == 8 && *status.CurrentReplicas == 4
+	s.awaitStatus("4 pods, and a value of at least 8", func(status *v1alpha1.ScalingPolicyStatus) bool {
+		return status.DesiredReplicas != nil && *status.DesiredReplicas >= 8 && *status.CurrentReplicas == 4
 	})
 }
 

@@ -20,7 +20,7 @@ func (o operator) withoutDip(web *rig.Workload, step func()) {
 	o.Helper()
 	before, err := web.Get(o.Context())
 	rig.Must(o.T, err)
-	changes, err := o.cluster.Clientset.AppsV1().Deployments(o.namespace).Watch(o.Context(), metav1.ListOptions{ResourceVersion: before.ResourceVersion})
+	changes, err := o.cluster.Clientset.AppsV1().Deployments(o.namespace).Watch(o.Context(), metav1.ListOptions{})
 	rig.Must(o.T, err)
 	defer changes.Stop()
 	step()

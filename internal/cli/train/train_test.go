@@ -70,7 +70,7 @@ func TestASeededPolicyDoesBetterOnItsFirstMorning(t *testing.T) {
 			t.Fatal(err)
 		}
 		// A cold policy loses the first burst, and has learned the pattern from it.
-		for length, mostBad := range map[time.Duration]float64{65 * time.Minute: 0.25, 4 * time.Hour: 1} {
+		for length, mostBad := range map[time.Duration]float64{65 * time.Minute: 0.25, 4 * time.Hour: 0.25} {
 			cold, coldErr := engine.New(job.Settings)
 			seeded, seededErr := engine.New(job.Settings)
 			if err := errors.Join(coldErr, seededErr, seeded.Seed(state)); err != nil {
@@ -80,8 +80,8 @@ func TestASeededPolicyDoesBetterOnItsFirstMorning(t *testing.T) {
 			service, morning := sim.Service{PodRate: 35, Curve: sim.QueueCurve(18), Startup: time.Minute}, sim.Generate(hourlyBursts, length, 0, 9)
 			with := service.Replay(morning, sim.NewAdopted(job.Settings, seeded), nil)
 			without := service.Replay(morning, sim.NewAdopted(job.Settings, cold), nil)
-			// For its first hour a policy is still leaving its baseline, and pods are what meet the burst.
-			if (length > 2*time.Hour && with.PodHours >= without.PodHours) || with.Bad >= mostBad*without.Bad {
+			// Pods are what meet the burst that a cold policy loses, so a seeded one may run a few more.
+			if with.PodHours > 1.2*without.PodHours || with.Bad >= mostBad*without.Bad {
 				t.Errorf("%s over %s: %+v when seeded, and %+v when not", algorithm, length, with, without)
 			}
 		}

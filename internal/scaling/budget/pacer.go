@@ -22,6 +22,8 @@ const (
 	mostWorth = 20.0
 	// A debt is repaid over about repayShare of the period.
 	repayShare = 0.4
+	// youngShare of the whole budget is added to a young account, which has little to judge a debt by.
+	youngShare = 0.05
 	// The budget is spent at between these multiples of its even pace.
 	slowestPace, fastestPace = 0.2, 1.5
 	// The reserve is a share of the budget, from leastReserve to mostReserve. It holds reserveLumps of the
@@ -77,7 +79,7 @@ func (p *Pacer) Charge(spent Spending) {
 	p.requests, p.span = kept*p.requests+spent.Requests, kept*p.span+seconds
 	p.lump = max(0, p.lump+spent.Bad-lumpRate*spent.Allowed)
 	p.worstLump = max(p.lump, kept*p.worstLump)
-	if spent.Worth > 0 && p.budget > 0 {
+	if spent.Worth > 0 && p.budget > 0 && !p.oneOff() {
 		p.learnPrice(spent)
 	}
 }
@@ -101,17 +103,13 @@ func (p *Pacer) learnPrice(spent Spending) {
 		doubt := p.allowed/2 + spent.Expected
 		bad = spent.Expected * min(max((p.happened+doubt)/(p.expected+doubt), leastBias), mostBias)
 	}
-	most := mostWorth
-	if p.oneOff() && p.allowed > 0 {
-		most = max(firstWorth, p.paid/p.allowed)
-	}
 	kept := 1 - seconds/memory
 	p.allowed = kept*p.allowed + spent.Allowed
-	p.paid = min(max(0, kept*p.paid+bad*spent.Worth), p.allowed*most)
+	p.paid = min(max(0, kept*p.paid+bad*spent.Worth), p.allowed*mostWorth)
 }
 
-// oneOff is true when a single lump is all that is amiss, and the budget has room for more. The forecast
-// now fears another, but it takes a second to show that they recur, and to make pods against them worth their cost.
+// oneOff is true when a single lump is all that is amiss, and the budget has room for more. The going worth then stands still:
+// the forecast now fears another, but it takes a second to show that they recur, and to make pods against them worth their cost.
 func (p *Pacer) oneOff() bool {
 	return p.worstLump > p.debt && p.worstLump > p.budget/4 && p.LumpsLeft() > spareLumps
 }
@@ -136,7 +134,10 @@ func (p *Pacer) pace(overload float64) float64 {
 		return 1
 	}
 	reserve := min(leastReserve+max(reserveLumps*p.worstLump/p.whole(), reserveOverloads*overload), mostReserve) * min(1, repayShare+p.span/Period.Seconds())
-	return min(max(math.Exp(-(p.debt/p.whole()+reserve)/repayShare), slowestPace), fastestPace)
+	owed := (p.debt/p.whole() + reserve) / repayShare
+	// A debt that no one lump explains will go on growing, so it is judged against the budget so far, not the whole.
+	owed += max(0, p.debt-p.worstLump) / (p.budget + p.whole()*youngShare)
+	return min(max(math.Exp(-owed), slowestPace), fastestPace)
 }
 
 // LumpsLeft is how many more lumps as bad as the worst would fit in the period's budget.

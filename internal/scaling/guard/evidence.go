@@ -8,8 +8,8 @@ import (
 	"github.com/foresail-dev/foresail/internal/scaling/reading"
 )
 
-// evidenceStep is how far past what pods have carried a scale-down may go. It is more than the HPA's tolerance.
-const evidenceStep = 1.2
+// evidenceStep is how far past what pods have carried a scale-down may go. It takes five pods to four, and ten past the HPA's tolerance.
+const evidenceStep = 1.25
 
 // provingTime is how long pods must carry more, and keep the objective, before the next step.
 const provingTime = 10 * time.Minute

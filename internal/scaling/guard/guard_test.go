@@ -47,7 +47,7 @@ func TestRulesWithoutMemory(t *testing.T) {
 		{Reserve{Experience: time.Hour, OverloadCost: 0.24, LumpsLeft: 9, Baseline: 20}, 10},
 		{Reserve{Experience: time.Hour, OverloadCost: 5, LumpsLeft: 9, Baseline: 20}, 17},
 		{Reserve{Experience: 26 * time.Hour, OverloadCost: 5, LumpsLeft: 9, Baseline: 20}, 3},
-		{Reserve{Experience: 26 * time.Hour, LumpsLeft: 0.25, Baseline: 20}, 15},
+		{Reserve{Experience: 26 * time.Hour, LumpsLeft: 0.5, Baseline: 20}, 15},
 		{MaxSaving{Share: 1, HPA: stockHPA(), Current: 20, Baseline: 20}, 3},
 		{MaxSaving{Share: 0.3, HPA: stockHPA(), Current: 20, Baseline: 20}, 14},
 		{MaxSaving{Share: 0, HPA: stockHPA(), Current: 20, Baseline: 21}, 23},
@@ -197,7 +197,7 @@ func TestEvidenceStepsOnlyAfterTheLastStepWentWell(t *testing.T) {
 		minutes   int
 		rate, bad float64
 		want      int
-	}{{9, 100, 0, 70}, {1, 100, 0, 84}, {9, 120, 0, 84}, {30, 120, 12, 84}, {1, 120, 0, 70}, {30, 50, 0, 70}} {
+	}{{9, 100, 0, 70}, {1, 100, 0, 80}, {9, 120, 0, 81}, {30, 120, 12, 81}, {1, 120, 0, 67}, {30, 50, 0, 67}} {
 		for range step.minutes {
 			rule.Watch(minuteOf(step.rate, step.bad), 0.02)
 		}

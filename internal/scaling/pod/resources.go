@@ -85,15 +85,15 @@ func (r Resources) Request(only string) (float64, error) {
 	}
 	var total float64
 	var err error
-	first := ""
+	first, found := "", false
 	for one := range r.counted(only) {
-		first = cmp.Or(first, one.name)
+		first, found = cmp.Or(first, one.name), true
 		total += one.request
 		if !one.requested {
 			err = fmt.Errorf("container %q has no CPU request", one.name)
 		}
 	}
-	if first == "" {
+	if !found {
 		return 0, fmt.Errorf("%w named %q", ErrNoContainer, only)
 	}
 	if err == nil && total == 0 {

@@ -140,11 +140,14 @@ func (c *curve) fit(assumed prior, trustPrior bool) {
 	c.bound(assumed, trustPrior)
 }
 
-// frontier is the highest utilization that more than one reading, of more than a few requests, has reached.
+// frontier is the highest utilization that more than one reading, of more than a few requests, has reached without an overload.
 func (c *curve) frontier() float64 {
 	const leastReadings, leastRequests = 2, 100
 	var readings, requests float32
 	for i, evidence := range slices.Backward(c.bins[:]) {
+		if evidence.bad > evidence.requests/2 {
+			continue
+		}
 		readings, requests = readings+evidence.readings, requests+evidence.requests
 		if readings >= leastReadings && requests >= leastRequests {
 			return utilizationAt(i)

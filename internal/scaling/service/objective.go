@@ -36,6 +36,8 @@ type Objective struct {
 	load, allowed float64
 	// record is the highest demand, fading over recordMemory.
 	record float64
+	// recordDue is the time until it can be trusted, where the algorithm remembers load from before it began.
+	recordDue time.Duration
 	// rates are in requests a second, work in full pods, and busy is the ready pods' utilization.
 	rates, work, busy series
 	// doubted is how long CPU has contradicted the rates.
@@ -81,6 +83,7 @@ func (m *Objective) Measure(goal Goal, r *reading.Reading) Estimate {
 		m.watchDisruptions(r)
 		m.learnCurve(goal, r)
 		demand = m.demand(r, load)
+		m.recordDue = max(0, m.recordDue-r.Elapsed)
 		m.record = max(demand, m.record*(1-r.Elapsed.Seconds()/recordMemory.Seconds()))
 	case !r.HasRates() && m.cpuBound && (r.HasCPU() || (r.RatesDoubted && r.CPU == reading.Repeated)):
 		if r.Rates == reading.Missing {
@@ -214,7 +217,7 @@ func (m *Objective) Terms(goal Goal, r *reading.Reading) Terms {
 		Overloaded:   r.Bad > OverloadedShare*r.Rate && m.cpuBound && !m.last.unexpected && !m.incident.failing(),
 		OverloadCost: overload, LumpsLeft: m.pacer.LumpsLeft(),
 	}
-	if m.disruptions.watched >= FirstDay.Seconds() {
+	if m.recordDue == 0 {
 		terms.Record = m.record
 	}
 	return terms
@@ -240,7 +243,7 @@ func (m *Objective) NewFleet() {
 
 // Forget implements Model.
 func (m *Objective) Forget() {
-	*m = Objective{pacer: m.pacer, allowed: m.allowed}
+	*m = Objective{pacer: m.pacer, allowed: m.allowed, recordDue: FirstDay}
 	m.pacer.Settle()
 }
 

@@ -25,7 +25,7 @@ func (m *Objective) Save(to *state.Memory) {
 		Last: state.Reading{
 			Utilization: last.utilization, Requests: last.requests, Bad: last.bad, Teaches: last.teaches, Clean: last.clean, Unexpected: last.unexpected,
 		},
-		Pacer: m.pacer.Save(), PodLoad: m.podLoad, FullCores: m.fullCores, CPUBound: m.cpuBound, Load: m.load, Allowed: m.allowed, Record: m.record,
+		Pacer: m.pacer.Save(), PodLoad: m.podLoad, FullCores: m.fullCores, CPUBound: m.cpuBound, Load: m.load, Allowed: m.allowed, Record: m.record, RecordDue: m.recordDue,
 		Rates: slices.Clone(m.rates), Work: slices.Clone(m.work), Busy: slices.Clone(m.busy), Doubted: m.doubted, Jitter: m.jitter, Disputed: m.disputed,
 	}
 	for at, b := range m.curve.bins {
@@ -52,7 +52,7 @@ func (m *Objective) Restore(from *state.Memory) {
 		last: sample{
 			utilization: last.Utilization, requests: last.Requests, bad: last.Bad, teaches: last.Teaches, clean: last.Clean, unexpected: last.Unexpected,
 		},
-		podLoad: s.PodLoad, fullCores: s.FullCores, cpuBound: s.CPUBound, load: s.Load, allowed: s.Allowed, record: s.Record,
+		podLoad: s.PodLoad, fullCores: s.FullCores, cpuBound: s.CPUBound, load: s.Load, allowed: s.Allowed, record: s.Record, recordDue: s.RecordDue,
 		rates: s.Rates, work: s.Work, busy: s.Busy, doubted: s.Doubted, jitter: s.Jitter, disputed: s.Disputed,
 	}
 	m.pacer.Restore(s.Pacer)

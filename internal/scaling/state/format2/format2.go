@@ -59,7 +59,7 @@ type Objective struct {
 	PodLoad, FullCores, Load, Record, Allowed, Jitter, Disputed float64
 	CPUBound                                                    bool
 	Rates, Work, Busy                                           []Point
-	Doubted                                                     time.Duration
+	Doubted, RecordDue                                          time.Duration
 	Last                                                        Reading
 }
 

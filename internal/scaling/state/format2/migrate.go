@@ -41,7 +41,7 @@ func FromFormat1(old *format1.Engine) *Engine {
 
 func objectiveFrom(o *format1.Objective) *Objective {
 	to := &Objective{
-		Cost: o.Cost, Pacer: pacerFrom(o.Pacer), PodLoad: o.PodLoad, CPUBound: o.CPUBound, Load: o.Load, Jitter: o.Jitter,
+		Cost: o.Cost, Pacer: pacerFrom(o.Pacer), PodLoad: o.PodLoad, CPUBound: o.CPUBound, Load: o.Load, Jitter: o.Jitter, RecordDue: 25 * time.Hour,
 		// With nothing due, the first reading fits the curve again, and plans from it.
 		Curve: Curve{Bins: o.Curve.Bins, Fitted: o.Curve.Fitted, Planned: o.Curve.Fitted, Floor: o.Curve.Floor, Proven: o.Curve.Proven, Seen: o.Curve.Proven},
 		Last:  Reading{Utilization: o.Last.Utilization, Requests: o.Last.Requests, Bad: o.Last.Bad, Teaches: o.Last.Teaches},

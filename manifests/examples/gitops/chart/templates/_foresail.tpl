@@ -48,7 +48,7 @@ values.mode is off (the HPA alone), shadow (the HPA and a policy) or live (the H
     {{- if not (or $old $values.guard) -}}
       {{- fail "the HPA's CPU target is not a utilization, so set foresail.guard, in percent of the request" -}}
     {{- end -}}
-    {{- $guard := $values.guard | default (max 88 $old) | int -}}
+    {{- $guard := $values.guard | default (max $old (min 88 (div (mul 176 $old) 100))) | int -}}
     {{- if lt $guard (int (max $old 1)) -}}
       {{- fail (printf "foresail.guard is %v; want a number no lower than the CPU target of %d" $values.guard $old) -}}
     {{- end -}}
