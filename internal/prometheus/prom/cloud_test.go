@@ -67,6 +67,8 @@ func setEnvironment(t *testing.T, variables map[string]string) {
 	t.Setenv("HOME", t.TempDir())
 	t.Setenv("PATH", t.TempDir())
 	t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
+	t.Setenv("AWS_CONFIG_FILE", os.DevNull)
+	t.Setenv("AWS_SHARED_CREDENTIALS_FILE", os.DevNull)
 	// Google's library has no switch, only another address.
 	metadata := standIn(t, func(http.ResponseWriter, *http.Request) { t.Error("instance metadata was asked") })
 	t.Setenv("GCE_METADATA_HOST", strings.TrimPrefix(metadata, "http://"))

@@ -83,8 +83,6 @@ func (m *Objective) Measure(goal Goal, r *reading.Reading) Estimate {
 		m.watchDisruptions(r)
 		m.learnCurve(goal, r)
 		demand = m.demand(r, load)
-		m.recordDue = max(0, m.recordDue-r.Elapsed)
-		m.record = max(demand, m.record*(1-r.Elapsed.Seconds()/recordMemory.Seconds()))
 	case !r.HasRates() && m.cpuBound && (r.HasCPU() || (r.RatesDoubted && r.CPU == reading.Repeated)):
 		if r.Rates == reading.Missing {
 			m.last = sample{}
@@ -94,6 +92,8 @@ func (m *Objective) Measure(goal Goal, r *reading.Reading) Estimate {
 	default:
 		return Estimate{Idle: m.cost.idle}
 	}
+	m.recordDue = max(0, m.recordDue-r.Elapsed)
+	m.record = max(demand, m.record*(1-r.Elapsed.Seconds()/recordMemory.Seconds()))
 	estimate := Estimate{Measured: true, Load: load, Demand: demand, PodLoad: m.podLoad, Idle: m.cost.idle, CPUBound: m.cpuBound}
 	if m.cost.cost > 0 && !m.cost.guessed {
 		estimate.LikelyPodLoad = m.cost.podLoad()
