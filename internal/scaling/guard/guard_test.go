@@ -262,3 +262,26 @@ func TestWatchdogFallsBack(t *testing.T) {
 		}
 	}
 }
+
+func TestRolloutWithholdsAValueOnlyOnceASurgeWasWrittenBack(t *testing.T) {
+	var rule Rollout
+	for i, step := range []struct {
+		replicas, existing, value int
+		rollout, withheld         bool
+	}{
+		{20, 20, 20, false, false},
+		{20, 22, 20, true, false},
+		{22, 22, 20, true, false},
+		{22, 22, 22, false, false},
+		{22, 27, 22, true, false},
+		{22, 24, 22, true, true},
+		{22, 24, 30, true, false},
+		{18, 18, 18, false, false},
+		{18, 19, 18, true, false},
+	} {
+		rule.WithoutSurge(&reading.Reading{Replicas: step.replicas, Existing: step.existing, Rollout: step.rollout}, step.value)
+		if got := rule.Withholds(step.value, stockHPA()); got != step.withheld {
+			t.Errorf("step %d, %+v: got %t", i, step, got)
+		}
+	}
+}

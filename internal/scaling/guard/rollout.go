@@ -6,9 +6,6 @@ import (
 	"github.com/foresail-dev/foresail/internal/scaling/reading"
 )
 
-// cyclingWriteBacks in one rollout show that the HPA will go on writing its surge back.
-const cyclingWriteBacks = 2
-
 // Rollout keeps the count from before a rollout until it ends, and keeps surge pods out of the count.
 //
 // The HPA compares a value with the pods that exist. If the two are within its tolerance it writes
@@ -17,7 +14,8 @@ type Rollout struct {
 	settled int
 	// replicas and existing are the last reading's.
 	replicas, existing int
-	writeBacks         int
+	// writeBacks are counted until the count next changes outside a rollout, so that one rollout does not add to the last one's.
+	writeBacks int
 }
 
 // Settle notes a count that includes no surge pods.
@@ -25,8 +23,11 @@ func (r *Rollout) Settle(replicas int) { r.settled = replicas }
 
 // WithoutSurge is the count to steer from, given the last value.
 func (r *Rollout) WithoutSurge(now *reading.Reading, published int) int {
-	if now.Replicas > r.replicas && now.Replicas == r.existing && now.Replicas > published {
+	switch {
+	case now.Replicas > max(r.replicas, published) && r.existing > r.replicas:
 		r.writeBacks++
+	case now.Replicas != r.replicas && !now.Rollout && !now.Stalled:
+		r.writeBacks = 0
 	}
 	r.replicas, r.existing = now.Replicas, now.Existing
 	switch {
@@ -35,7 +36,6 @@ func (r *Rollout) WithoutSurge(now *reading.Reading, published int) int {
 	case now.Stalled && published > 0:
 		return min(now.Replicas, published)
 	default:
-		r.writeBacks = 0
 		return now.Replicas
 	}
 }
@@ -47,7 +47,7 @@ func (r *Rollout) Apply(v *Verdict, rollingOut bool) {
 	}
 }
 
-// Withholds is true when a value would keep the count cycling. Under a small canary no value holds the count; only having none does.
+// Withholds is true when a value would have the surge written back again. Under a small canary no value holds the count; only having none does.
 func (r *Rollout) Withholds(value int, rules *hpa.Rules) bool {
-	return r.writeBacks >= cyclingWriteBacks && value <= r.replicas && rules.OnValue(value, r.existing) > r.replicas
+	return r.writeBacks > 0 && value <= r.replicas && rules.OnValue(value, r.existing) > r.replicas
 }
