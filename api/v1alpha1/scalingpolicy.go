@@ -137,6 +137,9 @@ type Baseline struct {
 	// A quantity's stock pattern admits exponents that cannot be decoded, and one such policy would stop every list of them.
 	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self > 0 : self.matches('^[0-9.]{1,20}[num]?$') && self.matches('[1-9]')",message="want a positive amount of CPU, such as 500m"
 	CPUAverageValue *resource.Quantity `json:"cpuAverageValue,omitempty"`
+	// BacklogPerPod is the target of an HPA that scaled on a queue's length, in waiting messages a pod.
+	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self > 0 : self.matches('^[0-9.]{1,20}[mkM]?$') && self.matches('[1-9]')",message="want a positive number of messages, such as 20"
+	BacklogPerPod *resource.Quantity `json:"backlogPerPod,omitempty"`
 	// ScaleDownSeconds is the scale-down stabilization window.
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=3600
@@ -144,8 +147,10 @@ type Baseline struct {
 }
 
 // Objective is a target for the share of good requests, with the queries that measure it.
+// For a queue, a request is a message, and it is good if it waits less than MaxWait.
 //
-// +kubebuilder:validation:XValidation:rule="has(self.bad) != has(self.good)",message="set exactly one of bad and good"
+// +kubebuilder:validation:XValidation:rule="[has(self.bad), has(self.good), has(self.backlog)].exists_one(set, set)",message="set exactly one of bad and good, or backlog for a queue"
+// +kubebuilder:validation:XValidation:rule="has(self.backlog) == has(self.maxWait)",message="backlog and maxWait go together"
 type Objective struct {
 	// Target is the share of good requests over a week, such as "99.8%". The rest is spent, so set it tighter than the SLO.
 	// +kubebuilder:validation:MaxLength=16
@@ -163,6 +168,15 @@ type Objective struct {
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=4096
 	Good string `json:"good,omitempty"`
+	// Backlog is a PromQL query for the messages that wait in a queue, as one series. It takes the place of Bad and Good.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=4096
+	Backlog string `json:"backlog,omitempty"`
+	// MaxWait is how long a message may wait before it is late, from "15s" to "6h".
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=20
+	// +kubebuilder:validation:Pattern=`^([0-9]{1,5}(h|m|s)){1,3}$`
+	MaxWait *metav1.Duration `json:"maxWait,omitempty"`
 }
 
 // Schedule is a floor on the count that recurs. Pods are started early enough to be ready when it begins.

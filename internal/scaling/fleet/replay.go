@@ -16,7 +16,7 @@ type Replay struct {
 }
 
 // NewReplay starts with this many ready pods.
-func NewReplay(replicas int) Replay { return Replay{Pods: Pods{Ready: max(1, replicas)}} }
+func NewReplay(replicas int) Replay { return Replay{Pods: Pods{Ready: max(0, replicas)}} }
 
 // Arrive moves to the next moment. Call it before Sync.
 func (r *Replay) Arrive(now time.Time) {

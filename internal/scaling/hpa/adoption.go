@@ -5,6 +5,7 @@ import (
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 
+	"github.com/foresail-dev/foresail/api/v1alpha1"
 	"github.com/foresail-dev/foresail/internal/scaling/pod"
 )
 
@@ -21,7 +22,7 @@ const (
 type Adoption struct {
 	BaselineRules, Rules Rules
 	Baseline, Guard      CPUTarget
-	// ZeroesWindow is true where CPU is the sole metric and the user chose no scale-down window. Other metrics still need their damping.
+	// ZeroesWindow is true where the guard is the sole metric and the user chose no scale-down window. Other metrics still need their damping.
 	ZeroesWindow bool
 }
 
@@ -35,6 +36,16 @@ func Adopt(spec *autoscalingv2.HorizontalPodAutoscalerSpec, capacity pod.Capacit
 	}
 	adoption.Baseline, adoption.Guard = baseline, GuardFor(baseline, capacity)
 	if len(spec.Metrics) <= 1 && ChosenWindow(spec) == nil {
+		adoption.ZeroesWindow = true
+		adoption.Rules.Legacy, adoption.Rules.Down.Window = false, 0
+	}
+	return adoption
+}
+
+// AdoptQueue is Adopt for a queue's consumer. Its old metric becomes a guard too, which needs no damping.
+func AdoptQueue(spec *autoscalingv2.HorizontalPodAutoscalerSpec, policy *v1alpha1.ScalingPolicy, capacity pod.Capacity) Adoption {
+	adoption := Adopt(spec, capacity)
+	if len(spec.Metrics) == 1 && len(QueueMetrics(spec, policy)) == 1 && ChosenWindow(spec) == nil {
 		adoption.ZeroesWindow = true
 		adoption.Rules.Legacy, adoption.Rules.Down.Window = false, 0
 	}

@@ -28,7 +28,7 @@ func (c *Controller) Restore(from state.HPA) {
 // Sync returns the count that the HPA sets, given the largest of its metrics' proposals.
 // A failing metric blocks scale-down: if the others propose fewer than replicas, the controller skips the sync.
 func (c *Controller) Sync(rules *Rules, now time.Time, replicas, proposal int) int {
-	if replicas == 0 {
+	if replicas == 0 && rules.Min > 0 {
 		return 0
 	}
 	at := now.UnixMilli()

@@ -17,8 +17,11 @@ const (
 
 // Rules are an HPA's bounds and behavior, with the defaults filled in.
 type Rules struct {
+	// Min is at least 1, except in the rules that ToZero returns.
 	Min, Max int
-	Up, Down Direction
+	// AllowsZero is true when minReplicas is 0.
+	AllowsZero bool
+	Up, Down   Direction
 	// Legacy is true without a behavior field, where the controller takes an older path.
 	Legacy bool
 }
@@ -49,7 +52,7 @@ func RulesOf(spec *autoscalingv2.HorizontalPodAutoscalerSpec) Rules {
 		},
 	}
 	if spec.MinReplicas != nil {
-		rules.Min = max(1, int(*spec.MinReplicas))
+		rules.Min, rules.AllowsZero = max(1, int(*spec.MinReplicas)), *spec.MinReplicas == 0
 	}
 	if spec.Behavior != nil {
 		rules.Up.override(spec.Behavior.ScaleUp)
@@ -74,6 +77,15 @@ func (d *Direction) override(set *autoscalingv2.HPAScalingRules) {
 	if len(set.Policies) > 0 {
 		d.Limits = set.Policies
 	}
+}
+
+// ToZero returns the rules for a metric that can reach zero, as a queue's can and CPU cannot.
+func (r *Rules) ToZero() Rules {
+	rules := *r
+	if r.AllowsZero {
+		rules.Min = 0
+	}
+	return rules
 }
 
 // Bounds are minReplicas and maxReplicas.

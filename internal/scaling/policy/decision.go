@@ -2,7 +2,7 @@ package policy
 
 // Decision is the answer to one Observation.
 type Decision struct {
-	// Replicas is the value to publish; nil when there is no trustworthy one.
+	// Replicas is the value to publish; nil when there is no trustworthy one. It is 0 only for a queue whose autoscaler allows that.
 	Replicas *int `json:"replicas"`
 	// Reason explains Replicas, or its absence, in a sentence.
 	Reason string `json:"reason"`
@@ -35,8 +35,17 @@ type Figures struct {
 	PerPod float64 `json:"perPod"`
 	// BudgetLeft is the unspent share of the budget; negative when overspent.
 	BudgetLeft float64 `json:"budgetLeft"`
+	// Queue is set for a queue. PerPod is then the messages a second that a fully busy pod takes, and 0 until that is known.
+	Queue *QueueFigures `json:"queue,omitempty"`
 	// Proposed is the algorithm's count before the safety rules.
 	Proposed int `json:"proposed"`
+}
+
+// QueueFigures are the numbers behind a decision for a queue.
+type QueueFigures struct {
+	Backlog float64 `json:"backlog"`
+	// WaitSeconds is an estimate of how long the oldest message has waited.
+	WaitSeconds float64 `json:"waitSeconds"`
 }
 
 // Unit is what load is measured in.
@@ -45,6 +54,7 @@ type Unit string
 // The units of load.
 const (
 	RequestsPerSecond Unit = "requests/s"
+	MessagesPerSecond Unit = "messages/s"
 	Cores             Unit = "cores"
 )
 
@@ -67,5 +77,7 @@ const (
 	GuardMaxSaving  Guard = "max-saving"
 	GuardFallBack   Guard = "fall-back"
 	GuardProbe      Guard = "probe"
+	GuardWake       Guard = "wake"
+	GuardNoGain     Guard = "no-gain"
 	GuardPaused     Guard = "paused"
 )

@@ -12,6 +12,9 @@ type Observation struct {
 	Time time.Time `json:"time"`
 	// Replicas is the count that the workload is set to.
 	Replicas int `json:"replicas"`
+	// Halted is true when Replicas is 0 and the autoscaler will not raise it, as after a zero set by hand.
+	// It matters only where the policy may scale to zero: anywhere else, every zero is a halt.
+	Halted bool `json:"halted,omitempty"`
 	// StatusReplicas is the number of pods that exist, surge included. The default is Replicas.
 	StatusReplicas *int `json:"statusReplicas,omitempty"`
 	// Ready is the number of pods that take traffic.
@@ -42,7 +45,9 @@ type Observation struct {
 	// RequestRate and BadRate are in requests a second.
 	RequestRate *float64 `json:"requestRate,omitempty"`
 	BadRate     *float64 `json:"badRate,omitempty"`
-	// RatesTime is when both rates were measured.
+	// Backlog is the messages that wait in a queue. It takes the place of BadRate, and RequestRate is then the messages that arrive.
+	Backlog *float64 `json:"backlog,omitempty"`
+	// RatesTime is when both rates, or the rate and the backlog, were measured.
 	RatesTime time.Time `json:"ratesTime,omitzero"`
 	// RatesWindowSeconds is the time that both rates are a mean over. The default is the range of the objective's query.
 	RatesWindowSeconds float64 `json:"ratesWindowSeconds,omitempty"`

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/fnv"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -41,6 +42,8 @@ type Settings struct {
 	Warmup  time.Duration
 	// Budget is the share of requests that may be bad; 0 without an objective.
 	Budget float64
+	// Queue is nil unless the objective is a queue's.
+	Queue *Queue
 	// Queries is a hash of the objective's queries. When it changes, so does the meaning of a bad request.
 	Queries uint64
 	// RatesWindow is the range of the query for requests; 0 if it has none.
@@ -72,15 +75,21 @@ func (s *Settings) HasCPUMetric() bool { return s.Guard != hpa.CPUTarget{} }
 type LoadKind struct {
 	Requests  bool
 	Container string
+	Queue     bool
 }
 
 // LoadKind is what this policy measures load in.
-func (s *Settings) LoadKind() LoadKind { return LoadKind{s.HasObjective(), s.Container} }
+func (s *Settings) LoadKind() LoadKind {
+	return LoadKind{s.HasObjective(), s.Container, s.Queue != nil}
+}
 
 func (k LoadKind) String() string {
 	cpu := "the pod's CPU"
 	if k.Container != "" {
 		cpu = fmt.Sprintf("the CPU of container %q", k.Container)
+	}
+	if k.Queue {
+		return "a queue's messages"
 	}
 	if k.Requests {
 		return "requests (an objective) and " + cpu
@@ -116,6 +125,9 @@ func Resolve(scaling *v1alpha1.ScalingPolicy, autoscaler *autoscalingv2.Horizont
 		settings.Mode = v1alpha1.Live
 	}
 	settings.readCPU(scaling.Spec.Baseline, &autoscaler.Spec)
+	if settings.Queue != nil {
+		settings.readQueueMetric(scaling, &autoscaler.Spec)
+	}
 	return settings, nil
 }
 
@@ -148,6 +160,10 @@ func (s *Settings) readSpec(spec *v1alpha1.ScalingPolicySpec) (err error) {
 			return err
 		}
 		s.Queries, s.RatesWindow = hashQueries(spec.Objective), rangeOf(spec.Objective.Requests)
+		s.Queue, err = queueOf(spec)
+		if err != nil {
+			return err
+		}
 	}
 	maxSaving, err := spec.MaxSavingShare()
 	if err != nil {
@@ -187,15 +203,16 @@ func budgetOf(objective *v1alpha1.Objective) (float64, error) {
 	if !isPercent || err != nil || !(percent >= 1 && percent < 100) {
 		return 0, fmt.Errorf(`spec.objective.target is %q; want a percentage from 1%% to under 100%%, such as "99.8%%"`, objective.Target)
 	}
-	if objective.Requests == "" || (objective.Bad == "") == (objective.Good == "") {
-		return 0, errors.New("spec.objective needs requests, and exactly one of bad and good")
+	measures := slices.DeleteFunc([]string{objective.Bad, objective.Good, objective.Backlog}, func(query string) bool { return query == "" })
+	if objective.Requests == "" || len(measures) != 1 {
+		return 0, errors.New("spec.objective needs requests, and exactly one of bad and good, or backlog for a queue")
 	}
 	return (100 - percent) / 100, nil
 }
 
 func hashQueries(objective *v1alpha1.Objective) uint64 {
 	hash := fnv.New64a()
-	for _, query := range []string{objective.Requests, objective.Bad, objective.Good} {
+	for _, query := range []string{objective.Requests, cmp.Or(objective.Bad, objective.Backlog), objective.Good} {
 		_, _ = hash.Write([]byte(strings.Join(strings.Fields(query), "") + "\n"))
 	}
 	return hash.Sum64()

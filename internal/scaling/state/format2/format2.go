@@ -15,6 +15,7 @@ type Engine struct {
 	Load      struct {
 		Requests  bool
 		Container string
+		Queue     bool
 	}
 	Queries uint64
 	Memory  Memory

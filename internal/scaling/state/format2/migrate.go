@@ -36,7 +36,9 @@ func FromFormat1(old *format1.Engine) *Engine {
 		to.CPUOnly = &CPUOnly{Idle: c.Idle, Load: c.Load, Overload: c.Overload, Volume: c.Volume}
 		to.CPUOnly.Pacers[3] = pacerFrom(c.Pacers[1])
 	}
-	return &Engine{Format: 2, Algorithm: old.Algorithm, Load: old.Load, Queries: old.Queries, Memory: to, Learned: old.Learned}
+	migrated := &Engine{Format: 2, Algorithm: old.Algorithm, Queries: old.Queries, Memory: to, Learned: old.Learned}
+	migrated.Load.Requests, migrated.Load.Container = old.Load.Requests, old.Load.Container
+	return migrated
 }
 
 func objectiveFrom(o *format1.Objective) *Objective {
