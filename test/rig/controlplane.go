@@ -21,6 +21,9 @@ import (
 const controllers = "deployment,replicaset,statefulset,replicationcontroller,horizontalpodautoscaling," +
 	"garbagecollector,namespace,serviceaccount,clusterrole-aggregation"
 
+// featureGates turn on an HPA's tolerance and its minReplicas of 0, which later versions of Kubernetes have by default.
+const featureGates = "--feature-gates=HPAConfigurableTolerance=true,HPAScaleToZero=true"
+
 func (c *Cluster) run(ctx context.Context, name string, args ...string) (*Process, error) {
 	program, err := programs.Find(ctx, name)
 	if err != nil {
@@ -69,7 +72,7 @@ func (c *Cluster) startStorageAndAPI(ctx context.Context) error {
 		"--requestheader-username-headers=X-Remote-User", "--requestheader-group-headers=X-Remote-Group",
 		"--requestheader-extra-headers-prefix=X-Remote-Extra-",
 		"--proxy-client-cert-file=" + proxy.CertFile, "--proxy-client-key-file=" + proxy.KeyFile,
-		"--feature-gates=HPAConfigurableTolerance=true",
+		featureGates,
 	}, c.options.APIServerArgs...)
 	return c.StartAPIServer(ctx)
 }
@@ -94,7 +97,7 @@ func (c *Cluster) startControllers(ctx context.Context) error {
 	manager, err := c.run(ctx, "kube-controller-manager", append([]string{
 		"--kubeconfig=" + c.Kubeconfig, "--leader-elect=false", "--secure-port=0", "--controllers=" + cmp.Or(c.options.Controllers, controllers),
 		"--use-service-account-credentials", "--kube-api-qps=500", "--kube-api-burst=1000",
-		"--feature-gates=HPAConfigurableTolerance=true",
+		featureGates,
 		"--horizontal-pod-autoscaler-sync-period=" + c.Scaled(15*time.Second).String(),
 		"--horizontal-pod-autoscaler-downscale-stabilization=" + c.Scaled(5*time.Minute).String(),
 		"--horizontal-pod-autoscaler-cpu-initialization-period=" + c.Scaled(5*time.Minute).String(),
