@@ -5,6 +5,8 @@ import (
 	"math"
 	"math/rand/v2"
 	"time"
+
+	"github.com/foresail-dev/foresail/internal/scaling/policy"
 )
 
 // stepsBeforeScaling lets the first readings arrive.
@@ -22,6 +24,9 @@ type Run struct {
 	signals  scraper
 	// queued is in requests, and retried in requests a second.
 	queued, retried float64
+	// These are a queue's. cold is true from a cold start until a pod is ready, and halted while the count is held at zero.
+	messages     fifo
+	cold, halted bool
 	// Each has a stream of its own, so that every scaler meets the same noise.
 	noise    *rand.Rand
 	failures rand.Source
@@ -34,10 +39,16 @@ func (s Service) Start(start time.Time, scaler Scaler) *Run {
 		s.PodRate *= (reach - s.IdleCPU) / (s.FullCPU - s.IdleCPU)
 		s.FullCPU = reach
 	}
-	return &Run{
-		service: s, scaler: scaler, start: start, workload: newWorkload(&s), signals: newScraper(s.Signals),
+	run := &Run{
+		scaler: scaler, start: start, signals: newScraper(s.Signals),
 		noise: rand.New(rand.NewPCG(s.Seed, 0)), failures: rand.NewPCG(s.Seed, 3),
 	}
+	if s.Queue != nil {
+		s.Balance = Balance{}
+		run.messages.maxWait, run.Waits = float64(s.Queue.MaxWait)/float64(Step), &Waits{}
+	}
+	run.service, run.workload = s, newWorkload(&s)
+	return run
 }
 
 // Replay runs the whole of a load. watch, if not nil, sees each moment.
@@ -61,19 +72,31 @@ func (r *Run) Serve(rate float64) Moment {
 		disturbance = r.service.Disturb(elapsed)
 	}
 	if r.steps == 0 {
-		r.workload.begin(cmp.Or(r.service.InitialPods, max(1, int(math.Ceil(2*rate/r.service.PodRate)))), disturbance.Revision)
+		r.workload.begin(r.service.firstPods(rate), disturbance.Revision)
 	}
 	// A stopping pod is paid for until the end of the step.
 	paidFor := r.workload.existing()
 	replicas := r.workload.replicas
 	if r.steps >= stepsBeforeScaling {
-		replicas = max(1, r.askScaler(now, &disturbance))
+		replicas = r.chooseCount(now, &disturbance)
+	}
+	if r.workload.replicas == 0 && replicas > 0 {
+		r.Wakes++
 	}
 	r.Starts += r.workload.step(replicas, elapsed, &disturbance)
 
-	moment := r.work(rate, &disturbance)
+	var moment Moment
+	if r.service.Queue != nil {
+		moment = r.consume(rate, &disturbance)
+	} else {
+		moment = r.work(rate, &disturbance)
+	}
 	moment.Time = now
-	r.PodHours += float64(max(paidFor, moment.Pods)) * Step.Hours()
+	paidFor = max(paidFor, moment.Pods)
+	if paidFor == 0 {
+		r.AtZero += Step
+	}
+	r.PodHours += float64(paidFor) * Step.Hours()
 	r.Requests += moment.Rate * Step.Seconds()
 	r.Bad += moment.BadRate * Step.Seconds()
 	r.steps++
@@ -82,17 +105,46 @@ func (r *Run) Serve(rate float64) Moment {
 
 func (r *Run) elapsed() time.Duration { return time.Duration(r.steps) * Step }
 
+func (s *Service) firstPods(rate float64) int {
+	if s.Queue != nil && s.Queue.StartsAtZero {
+		return 0
+	}
+	return cmp.Or(s.InitialPods, max(1, int(math.Ceil(2*rate/s.PodRate))))
+}
+
+// chooseCount is the scaler's count, unless the workload cannot have it or its owner overrules it.
+func (r *Run) chooseCount(now time.Time, disturbance *Disturbance) int {
+	replicas, wasHalted := r.askScaler(now, disturbance), r.halted
+	r.halted = r.service.Queue != nil && disturbance.Halted
+	switch {
+	case r.halted:
+		return 0
+	case wasHalted:
+		return 1
+	case r.service.Queue == nil:
+		return max(1, replicas)
+	}
+	return max(0, replicas)
+}
+
 func (r *Run) askScaler(now time.Time, disturbance *Disturbance) int {
 	var cpu cpuReading
-	if !disturbance.NoCPU {
+	if !disturbance.NoCPU && r.workload.existing() > 0 {
 		cpu = r.readCPU()
 	}
 	cpu.forHPA.Replicas = r.workload.replicas
 	metrics := podMetrics{cpu: cpu.forHPA, existing: r.workload.existing(), request: r.service.CPURequest}
+	if r.service.Queue != nil && !disturbance.NoQueueMetric {
+		// The HPA asks the broker itself, so its reading is not late.
+		metrics.queue = queueMetric{known: true, length: r.messages.length(), tookMessages: r.signals.at(r.steps-1).busy > 0}
+	}
 	switch scaler := r.scaler.(type) {
 	case *HPA:
 		return scaler.sync(now, metrics)
 	case *Adopted:
+		if disturbance.AdapterDown {
+			return scaler.follow(policy.Decision{Reason: "the adapter is down"}, now, metrics)
+		}
 		return scaler.sync(r.observe(now, &cpu, disturbance), metrics)
 	default:
 		return scaler.Scale(r.observe(now, &cpu, disturbance))

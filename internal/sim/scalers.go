@@ -10,12 +10,18 @@ import (
 	"github.com/foresail-dev/foresail/internal/scaling/settings"
 )
 
-// HPA is the stock HPA with one CPU metric.
+// HPA is the stock HPA, with a metric on CPU, on a queue's length, or on both.
 type HPA struct {
-	Rules  hpa.Rules
+	Rules hpa.Rules
+	// Target is zero for no CPU metric.
 	Target hpa.CPUTarget
+	// Backlog is the target in messages a pod; 0 for no metric on the queue.
+	Backlog float64
+	// KEDA, if set, takes over between zero and one pod, where Rules allow zero.
+	KEDA *KEDA
 
 	controller hpa.Controller
+	operator   operator
 }
 
 // podMetrics are what the HPA reads for itself. Unlike an observation, they count a warming pod's CPU as it is.
@@ -25,12 +31,24 @@ type podMetrics struct {
 	// existing is the scale subresource's status.replicas, which includes surge pods.
 	existing int
 	request  float64
+	queue    queueMetric
+}
+
+// queueMetric is the HPA's own reading of a queue.
+type queueMetric struct {
+	known  bool
+	length float64
+	// tookMessages is true if pods took any in the last step.
+	tookMessages bool
 }
 
 func metricsOf(o *policy.Observation) podMetrics {
 	metrics := podMetrics{cpu: hpa.CPU{Replicas: o.Replicas}, existing: ptr.Deref(o.StatusReplicas, o.Replicas), request: o.CPURequest}
 	if o.CPU != nil && o.CPUPods > 0 {
 		metrics.cpu = hpa.CPUOf(o.Replicas, o.Ready, o.CPUPods, *o.CPU/float64(o.CPUPods)/o.CPURequest)
+	}
+	if o.Backlog != nil {
+		metrics.queue = queueMetric{known: true, length: *o.Backlog, tookMessages: o.Ready > 0 && ptr.Deref(o.RequestRate, 0) > 0}
 	}
 	return metrics
 }
@@ -39,11 +57,33 @@ func metricsOf(o *policy.Observation) podMetrics {
 func (h *HPA) Scale(o policy.Observation) int { return h.sync(o.Time, metricsOf(&o)) }
 
 func (h *HPA) sync(now time.Time, metrics podMetrics) int {
-	return h.controller.Sync(&h.Rules, now, metrics.cpu.Replicas, h.propose(metrics))
+	return h.act(now, metrics, h.propose(metrics), triggers{})
 }
 
-// propose holds the count when CPU is missing.
-func (h *HPA) propose(metrics podMetrics) int {
+// act gives the count that follows from the largest proposal. value is how Foresail's metric stands, if there is one.
+func (h *HPA) act(now time.Time, metrics podMetrics, proposal int, value triggers) int {
+	if h.KEDA != nil && h.Rules.Min == 0 {
+		return h.syncUnderKEDA(now, metrics, proposal, value)
+	}
+	return h.controller.Sync(&h.Rules, now, metrics.cpu.Replicas, proposal)
+}
+
+// propose gives the largest proposal of the HPA's own metrics. One that is missing holds the count.
+func (h *HPA) propose(metrics podMetrics) (proposal int) {
+	switch {
+	case h.Backlog == 0:
+	case metrics.queue.known:
+		proposal = h.Rules.OnBacklog(metrics.queue.length, h.Backlog, metrics.existing)
+	default:
+		proposal = metrics.cpu.Replicas
+	}
+	if h.Target != (hpa.CPUTarget{}) {
+		proposal = max(proposal, h.proposeOnCPU(metrics))
+	}
+	return proposal
+}
+
+func (h *HPA) proposeOnCPU(metrics podMetrics) int {
 	cpu, target := metrics.cpu, h.Target.Share(metrics.request)
 	if cpu.Measured == 0 {
 		return cpu.Replicas
@@ -60,7 +100,7 @@ type Decider interface {
 	Decide(policy.Observation) policy.Decision
 }
 
-// Adopted is the stock HPA reading a decider's value, with CPU as its guard.
+// Adopted is the stock HPA reading a decider's value, with CPU or a queue's length as its guard.
 type Adopted struct {
 	// Last is the latest decision.
 	Last policy.Decision
@@ -71,20 +111,31 @@ type Adopted struct {
 
 // NewAdopted puts a decider behind the HPA that settings describe. An engine should have Mode set to Live.
 func NewAdopted(settings settings.Settings, decider Decider) *Adopted {
-	return &Adopted{decider: decider, hpa: HPA{Rules: settings.Rules, Target: settings.Guard}}
+	adopted := &Adopted{decider: decider, hpa: HPA{Rules: settings.Rules, Target: settings.Guard}}
+	if settings.Queue != nil {
+		adopted.hpa.Backlog = settings.Queue.Guard
+	}
+	return adopted
+}
+
+// Under makes the value a push trigger of KEDA's, which is active when it is over zero. nil leaves a plain HPA.
+func (a *Adopted) Under(keda *KEDA) *Adopted {
+	a.hpa.KEDA = keda
+	return a
 }
 
 // Scale implements Scaler.
 func (a *Adopted) Scale(o policy.Observation) int { return a.sync(o, metricsOf(&o)) }
 
 func (a *Adopted) sync(o policy.Observation, metrics podMetrics) int {
-	a.Last = a.decider.Decide(o)
-	proposal := o.Replicas
-	if a.Last.Replicas != nil {
-		proposal = a.hpa.Rules.OnValue(*a.Last.Replicas, metrics.existing)
+	return a.follow(a.decider.Decide(o), o.Time, metrics)
+}
+
+func (a *Adopted) follow(decision policy.Decision, now time.Time, metrics podMetrics) int {
+	a.Last = decision
+	proposal, value := metrics.cpu.Replicas, triggers{failing: true}
+	if decision.Replicas != nil {
+		proposal, value = a.hpa.Rules.OnValue(*decision.Replicas, metrics.existing), triggers{active: *decision.Replicas > 0}
 	}
-	if a.hpa.Target != (hpa.CPUTarget{}) {
-		proposal = max(proposal, a.hpa.propose(metrics))
-	}
-	return a.hpa.controller.Sync(&a.hpa.Rules, o.Time, o.Replicas, proposal)
+	return a.hpa.act(now, metrics, max(proposal, a.hpa.propose(metrics)), value)
 }

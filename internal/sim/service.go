@@ -1,4 +1,4 @@
-// Package sim is a deterministic simulated service, with queueing, start-up time and signal lag.
+// Package sim is a deterministic simulated service, with queueing, start-up time and signal lag. It serves requests, or consumes a queue.
 // A real cluster's conditions, such as slow signals, warm-up and rollouts, are each off until they are set.
 // It is scaled by the model of the stock HPA, or by the same engine as the adapter.
 package sim
@@ -31,6 +31,8 @@ type Service struct {
 	Startup time.Duration
 	// Patience is how long a request waits in the queue before it is dropped.
 	Patience time.Duration
+	// Queue is nil unless the service consumes one. Its requests are then messages.
+	Queue *Queue
 
 	// CPURequest is one pod's, in cores; 0 means 1.
 	CPURequest float64
@@ -64,8 +66,23 @@ type Disturbance struct {
 	Failing float64
 	// Pending keeps new pods from becoming ready.
 	Pending bool
-	// NoCPU and NoRates withhold signals.
+	// NoCPU and NoRates withhold signals. A queue's backlog goes with the rates, as both come from Prometheus.
 	NoCPU, NoRates bool
+	// FalseRate, if set, is reported in place of the request rate.
+	FalseRate *float64
+	// AdapterDown means that nothing decides, and the HPA's read of the value fails.
+	AdapterDown bool
+
+	// Stalled pods take no messages.
+	Stalled bool
+	// NoArrivals and NoBacklog withhold one of a queue's two signals.
+	NoArrivals, NoBacklog bool
+	// FalseBacklog, if set, is reported in place of the backlog. The HPA still reads the true one.
+	FalseBacklog *float64
+	// NoQueueMetric fails the HPA's own read of the queue's length.
+	NoQueueMetric bool
+	// Halted is a queue's consumer set to zero by hand. When that ends, it is set to one pod.
+	Halted bool
 
 	// Revision numbers the pods' template. A change starts a rollout, and a change back undoes one.
 	Revision int
@@ -91,6 +108,8 @@ type Moment struct {
 	Served float64
 	// CPU is the cores that the ready pods were measured to use.
 	CPU float64
+	// Backlog is a queue's waiting messages at the end of the step.
+	Backlog float64
 }
 
 // Outcome totals a run.
@@ -98,6 +117,7 @@ type Outcome struct {
 	PodHours      float64
 	Requests, Bad float64
 	Starts        int
+	QueueOutcome
 }
 
 // BadShare is the share of requests that were bad.

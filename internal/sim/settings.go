@@ -1,9 +1,12 @@
 package sim
 
 import (
+	"math"
 	"time"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/foresail-dev/foresail/api/v1alpha1"
 	"github.com/foresail-dev/foresail/internal/scaling/hpa"
@@ -25,7 +28,39 @@ func LiveSettings(algorithm v1alpha1.Algorithm, cpuPercent, maxReplicas int, bud
 	}
 }
 
+// QueueHPA is an HPA whose one metric is a queue's length, with a target in messages a pod.
+func QueueHPA(backlogPerPod float64, minReplicas, maxReplicas int) *autoscalingv2.HorizontalPodAutoscaler {
+	target := resource.NewMilliQuantity(int64(math.Round(1000*backlogPerPod)), resource.DecimalSI)
+	return &autoscalingv2.HorizontalPodAutoscaler{Spec: autoscalingv2.HorizontalPodAutoscalerSpec{
+		MinReplicas: new(int32(minReplicas)), MaxReplicas: int32(maxReplicas), Behavior: &autoscalingv2.HorizontalPodAutoscalerBehavior{},
+		Metrics: []autoscalingv2.MetricSpec{{Type: autoscalingv2.ExternalMetricSourceType, External: &autoscalingv2.ExternalMetricSource{
+			Metric: autoscalingv2.MetricIdentifier{Name: "backlog"},
+			Target: autoscalingv2.MetricTarget{Type: autoscalingv2.AverageValueMetricType, AverageValue: target},
+		}}},
+	}}
+}
+
+// QueueSettings are those of a queue's HPA once adopted, with the guard that suits the service's pods. service.Queue must be set.
+func QueueSettings(algorithm v1alpha1.Algorithm, service *Service, autoscaler *autoscalingv2.HorizontalPodAutoscaler, budget float64) (settings.Settings, error) {
+	// The simulation supplies the signals, so the queries are only names. The budget is set below, as it is.
+	objective := &v1alpha1.Objective{Target: "99%", Requests: "arrivals", Backlog: "backlog", MaxWait: &metav1.Duration{Duration: service.Queue.MaxWait}}
+	live, err := settings.Resolve(&v1alpha1.ScalingPolicy{Spec: v1alpha1.ScalingPolicySpec{Algorithm: algorithm, Objective: objective}}, autoscaler)
+	if err != nil {
+		return settings.Settings{}, err
+	}
+	live.Mode, live.Budget = v1alpha1.Live, budget
+	live.Queue.Guard = hpa.QueueGuardFor(live.Queue.Baseline, service.PodRate, service.Queue.MaxWait)
+	return live, nil
+}
+
 // NewBaseline is the HPA that settings had before adoption.
 func NewBaseline(settings settings.Settings) *HPA {
-	return &HPA{Rules: settings.BaselineRules, Target: settings.Baseline}
+	baseline := &HPA{Rules: settings.BaselineRules, Target: settings.Baseline}
+	if settings.Queue != nil && settings.Queue.Baseline > 0 {
+		baseline.Backlog = settings.Queue.Baseline
+		if !settings.HasCPUMetric() {
+			baseline.Target = hpa.CPUTarget{}
+		}
+	}
+	return baseline
 }

@@ -60,6 +60,8 @@ func (s sampler) reach() int { return s.every + s.window }
 type stepRecord struct {
 	ready                int
 	rate, badRate, cores float64
+	// backlog is a queue's length at the end of the step.
+	backlog float64
 	// busy is an old pod's load over its capacity, before skew.
 	busy, skew, noise float64
 }
@@ -165,7 +167,7 @@ func (r *Run) podCores(first, end int, readyAt time.Duration) float64 {
 // observe gives the current counts and the latest readings.
 func (r *Run) observe(now time.Time, cpu *cpuReading, disturbance *Disturbance) policy.Observation {
 	observation := policy.Observation{
-		Time: now, Replicas: r.workload.replicas, Ready: r.workload.ready(), Rollout: r.workload.rollingOut(),
+		Time: now, Replicas: r.workload.replicas, Ready: r.workload.ready(), Rollout: r.workload.rollingOut(), Halted: r.halted,
 		StartupSeconds: r.workload.startup().Seconds(), CPURequest: r.service.CPURequest, CPULimit: r.service.CPULimit,
 	}
 	if existing := r.workload.existing(); existing != observation.Replicas {
@@ -178,7 +180,7 @@ func (r *Run) observe(now time.Time, cpu *cpuReading, disturbance *Disturbance) 
 		_, end := s.latest(r.steps)
 		return r.start.Add(time.Duration(end) * Step), float64(s.window) * Step.Seconds()
 	}
-	values := &struct{ cpu, rate, badRate float64 }{cpu: cpu.cores}
+	values := &struct{ cpu, rate, badRate, backlog float64 }{cpu: cpu.cores}
 	if cpu.pods > 0 {
 		observation.CPU, observation.CPUPods, observation.Warming = &values.cpu, cpu.pods, cpu.warming
 		observation.CPUTime, observation.CPUWindowSeconds = date(r.signals.cpu)
@@ -193,6 +195,27 @@ func (r *Run) observe(now time.Time, cpu *cpuReading, disturbance *Disturbance) 
 		values.badRate /= float64(end - first)
 		observation.RequestRate, observation.BadRate = &values.rate, &values.badRate
 		observation.RatesTime, observation.RatesWindowSeconds = date(r.signals.rates)
+		if r.service.Queue != nil {
+			values.backlog = r.signals.at(end - 1).backlog
+			observation.BadRate, observation.Backlog = nil, &values.backlog
+		}
+		disturbance.spoil(&observation)
 	}
 	return observation
+}
+
+// spoil falsifies or withholds single signals.
+func (d *Disturbance) spoil(o *policy.Observation) {
+	if d.FalseRate != nil {
+		*o.RequestRate = *d.FalseRate
+	}
+	if d.FalseBacklog != nil && o.Backlog != nil {
+		*o.Backlog = *d.FalseBacklog
+	}
+	if d.NoArrivals {
+		o.RequestRate = nil
+	}
+	if d.NoBacklog {
+		o.Backlog = nil
+	}
 }

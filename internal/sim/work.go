@@ -73,7 +73,7 @@ func (r *Run) work(rate float64, disturbance *Disturbance) Moment {
 	service, ready := &r.service, r.workload.ready()
 	rate += r.retried
 	offered := rate + r.queued/Step.Seconds()
-	record := stepRecord{ready: ready, rate: rate, noise: max(0, 1+service.CPUNoise*r.noise.NormFloat64())}
+	record := stepRecord{ready: ready, rate: rate, noise: r.cpuNoise()}
 	if ready > 1 {
 		record.skew = service.Balance.Skew
 	}
@@ -93,6 +93,9 @@ func (r *Run) work(rate float64, disturbance *Disturbance) Moment {
 		Rate: rate, BadRate: record.badRate, Served: done.served, Busy: busy, CPU: record.cores,
 	}
 }
+
+// cpuNoise draws the factor by which a step's CPU is misread.
+func (r *Run) cpuNoise() float64 { return max(0, 1+r.service.CPUNoise*r.noise.NormFloat64()) }
 
 // share spreads the offered rate over the ready pods. It also returns how busy that makes an old pod, before skew.
 func (r *Run) share(offered, cost, skew float64) (done effort, busy float64) {
