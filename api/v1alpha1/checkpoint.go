@@ -44,6 +44,18 @@ type CheckpointOrigin struct {
 	WantsHistory bool `json:"wantsHistory,omitempty"`
 	// BadMatched is a digest of the query for bad requests, once that has matched a series.
 	BadMatched string `json:"badMatched,omitempty"`
+	// LastPod describes the workload's pods, for when it has none.
+	// +optional
+	LastPod LastPod `json:"lastPod,omitzero"`
+}
+
+// LastPod is what was last seen of a workload's pods. A figure is 0 if it is unknown.
+type LastPod struct {
+	// StartupSeconds is the time from creation to Ready.
+	StartupSeconds float64 `json:"startupSeconds,omitempty"`
+	// CPURequest is in cores, and MemoryRequest in bytes.
+	CPURequest    float64 `json:"cpuRequest,omitempty"`
+	MemoryRequest float64 `json:"memoryRequest,omitempty"`
 }
 
 // PolicyCheckpointList is a list of PolicyCheckpoints.

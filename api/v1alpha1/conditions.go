@@ -30,12 +30,26 @@ const (
 	ReasonNoSignal         = "NoSignal"
 	ReasonTooManyPolicies  = "TooManyPolicies"
 	ReasonInternalError    = "InternalError"
+	// ReasonHeldForRollout means that the policy gives no value on purpose, to hold the count under a small canary.
+	ReasonHeldForRollout = "HeldForRollout"
+	// ReasonScaledObjectPaused means that KEDA has been told to leave the workload alone.
+	ReasonScaledObjectPaused = "ScaledObjectPaused"
 )
 
 // Reasons for Configured and Healthy when they are true. The engine's notices give the others.
 const (
 	ReasonValid      = "Valid"
 	ReasonNoProblems = "NoProblems"
+)
+
+// Reasons for Configured that concern KEDA and zero.
+const (
+	// ReasonMetricDroppedByKEDA means that the ScaledObject has a trigger for the policy, but its HPA has no metric for that.
+	ReasonMetricDroppedByKEDA = "MetricDroppedByKEDA"
+	// ReasonScaledObjectUnreadable means that the adapter cannot tell whether KEDA allows zero, so it assumes not.
+	ReasonScaledObjectUnreadable = "ScaledObjectUnreadable"
+	// ReasonNoWakeGuard means that only the policy's own value could wake the workload from zero.
+	ReasonNoWakeGuard = "NoWakeGuard"
 )
 
 // Reasons for Healthy that mean the policy is failing its workload.

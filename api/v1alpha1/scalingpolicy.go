@@ -204,6 +204,7 @@ type Schedule struct {
 // Relay names the metric under which another provider, such as KEDA, serves the value.
 type Relay struct {
 	// Metric is the External metric's name in the HPA. The policy is Live while the HPA reads it.
+	// Under KEDA, a trigger of the ScaledObject that names the policy takes its place.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253
 	Metric string `json:"metric"`

@@ -32,6 +32,8 @@ type ScalingPolicyStatus struct {
 	DecidedAt *metav1.Time `json:"decidedAt,omitempty"`
 	// StartupSeconds is the pod start-up time in use.
 	StartupSeconds *int32 `json:"startupSeconds,omitempty"`
+	// Queue holds the figures behind the decision, if the objective is a queue's.
+	Queue *QueueStatus `json:"queue,omitempty"`
 	// ExperienceSeconds is how much usable history the policy has learned from.
 	ExperienceSeconds int64 `json:"experienceSeconds,omitempty"`
 	// LastReset is the value of the reset annotation that was last acted on.
@@ -43,6 +45,16 @@ type ScalingPolicyStatus struct {
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// QueueStatus is a queue as the policy sees it.
+type QueueStatus struct {
+	// Backlog is the messages that wait.
+	Backlog float64 `json:"backlog"`
+	// WaitSeconds is an estimate of how long the oldest of them has waited.
+	WaitSeconds float64 `json:"waitSeconds"`
+	// PodRate is the messages a second that a fully busy pod takes. It is absent until that is known.
+	PodRate float64 `json:"podRate,omitempty"`
 }
 
 // Evidence compares two fleets on the same load since the mode last changed.

@@ -75,6 +75,20 @@ spec:
                     description: BadMatched is a digest of the query for bad requests,
                       once that has matched a series.
                     type: string
+                  lastPod:
+                    description: LastPod describes the workload's pods, for when it
+                      has none.
+                    properties:
+                      cpuRequest:
+                        description: CPURequest is in cores, and MemoryRequest in
+                          bytes.
+                        type: number
+                      memoryRequest:
+                        type: number
+                      startupSeconds:
+                        description: StartupSeconds is the time from creation to Ready.
+                        type: number
+                    type: object
                   policyUID:
                     description: |-
                       UID is a type that holds unique ID values, including UUIDs.  Because we

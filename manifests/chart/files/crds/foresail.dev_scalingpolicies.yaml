@@ -76,6 +76,18 @@ spec:
               baseline:
                 description: Baseline is the HPA before adoption.
                 properties:
+                  backlogPerPod:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: BacklogPerPod is the target of an HPA that scaled
+                      on a queue's length, in waiting messages a pod.
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: want a positive number of messages, such as 20
+                      rule: 'type(self) == int ? self > 0 : self.matches(''^[0-9.]{1,20}[mkM]?$'')
+                        && self.matches(''[1-9]'')'
                   cpuAverageValue:
                     anyOf:
                     - type: integer
@@ -193,6 +205,12 @@ spec:
                 description: Objective is the share of requests that must be good.
                   Without it, CPU is the only signal.
                 properties:
+                  backlog:
+                    description: Backlog is a PromQL query for the messages that wait
+                      in a queue, as one series. It takes the place of Bad and Good.
+                    maxLength: 4096
+                    minLength: 1
+                    type: string
                   bad:
                     description: Bad is a PromQL query for bad requests a second.
                     maxLength: 4096
@@ -203,6 +221,12 @@ spec:
                       such as a latency bucket.
                     maxLength: 4096
                     minLength: 1
+                    type: string
+                  maxWait:
+                    description: MaxWait is how long a message may wait before it
+                      is late, from "15s" to "6h".
+                    maxLength: 20
+                    pattern: ^([0-9]{1,5}(h|m|s)){1,3}$
                     type: string
                   requests:
                     description: Requests is a PromQL query for all requests a second,
@@ -222,15 +246,19 @@ spec:
                 - target
                 type: object
                 x-kubernetes-validations:
-                - message: set exactly one of bad and good
-                  rule: has(self.bad) != has(self.good)
+                - message: set exactly one of bad and good, or backlog for a queue
+                  rule: '[has(self.bad), has(self.good), has(self.backlog)].exists_one(set,
+                    set)'
+                - message: backlog and maxWait go together
+                  rule: has(self.backlog) == has(self.maxWait)
               relay:
                 description: Relay says that another provider serves the value to
                   the HPA.
                 properties:
                   metric:
-                    description: Metric is the External metric's name in the HPA.
-                      The policy is Live while the HPA reads it.
+                    description: |-
+                      Metric is the External metric's name in the HPA. The policy is Live while the HPA reads it.
+                      Under KEDA, a trigger of the ScaledObject that names the policy takes its place.
                     maxLength: 253
                     minLength: 1
                     type: string
@@ -466,6 +494,25 @@ spec:
               observedGeneration:
                 format: int64
                 type: integer
+              queue:
+                description: Queue holds the figures behind the decision, if the objective
+                  is a queue's.
+                properties:
+                  backlog:
+                    description: Backlog is the messages that wait.
+                    type: number
+                  podRate:
+                    description: PodRate is the messages a second that a fully busy
+                      pod takes. It is absent until that is known.
+                    type: number
+                  waitSeconds:
+                    description: WaitSeconds is an estimate of how long the oldest
+                      of them has waited.
+                    type: number
+                required:
+                - backlog
+                - waitSeconds
+                type: object
               reason:
                 description: Reason explains DesiredReplicas in a sentence.
                 type: string
