@@ -54,16 +54,18 @@ func (r *Request) podPatterns() (match, except string) {
 	return r.Workload.podPatterns()
 }
 
+func (r *Request) isQueue() bool { return r.Objective != nil && r.Objective.Backlog != "" }
+
 // History is a workload's past.
 type History struct {
-	// Observations are oldest first, on a grid of Step. A moment with no running pod is left out.
+	// Observations are oldest first, on a grid of Step. A moment with no running pod is left out, unless the objective is a queue's.
 	Observations []policy.Observation
 	Step         time.Duration
 	// Window is the time that each CPU reading is a mean over: that between two samples.
 	Window time.Duration
 	// Lag is how long before an observation the middle of its Window lies.
 	Lag time.Duration
-	// CPUQuery is the query that gave the cores used.
+	// CPUQuery is the query that gave the cores used. It is empty for a queue's consumer that has no CPU history.
 	CPUQuery string
 	// Recorded is true when the counts came from kube-state-metrics. Otherwise they are of the pods that cAdvisor saw.
 	Recorded bool
@@ -78,6 +80,8 @@ type column struct {
 	query  string
 	points []prom.Point
 	err    error
+	// matched is true if the query ever matched a series.
+	matched bool
 }
 
 func (c *column) at(i int) prom.Point {
@@ -89,8 +93,7 @@ func (c *column) at(i int) prom.Point {
 
 // checkWindow gives a query that never had a value its cause, if that is too short a window.
 func (c *column) checkWindow(ctx context.Context, client *prom.Client, at time.Time) {
-	hasSeries := func(point prom.Point) bool { return !errors.Is(point.Err, prom.ErrEmpty) }
-	if c.points == nil || slices.ContainsFunc(c.points, hasSeries) {
+	if c.points == nil || c.matched {
 		return
 	}
 	if err := objective.CheckWindow(ctx, client, c.query, at); err != nil {
@@ -98,7 +101,7 @@ func (c *column) checkWindow(ctx context.Context, client *prom.Client, at time.T
 	}
 }
 
-// columns are everything read. part is the objective's bad or good requests.
+// columns are everything read. part is the objective's bad or good requests, or its backlog.
 type columns struct{ cores, pods, replicas, ready, requests, part column }
 
 // Fetch reads the history, in pages. Pace it with prom.Client.Paced.
@@ -108,15 +111,20 @@ func Fetch(ctx context.Context, client *prom.Client, request Request) (*History,
 	}
 	client = client.Retrying()
 	source, err := discover(ctx, client, &request)
-	if err != nil {
+	hasCPU := err == nil
+	if !hasCPU && (!request.isQueue() || !errors.Is(err, ErrNoHistory)) {
 		return nil, err
 	}
-	past := &History{Step: max(shortestStep, source.scrape.Round(shortestStep)), Window: source.scrape, Lag: source.age() + source.scrape/2, CPUQuery: source.coresQuery()}
+	past := &History{Step: max(shortestStep, source.scrape.Round(shortestStep)), Window: source.scrape, Lag: source.age() + source.scrape/2}
 	// Moments on round times can be served from a query frontend's cache.
 	span := prom.Span{Start: request.From.Add(past.Step - 1).Truncate(past.Step).UTC(), Step: past.Step}
 	span.Points = int(request.To.Sub(span.Start)/past.Step) + 1
 
-	read := &columns{cores: column{query: past.CPUQuery}, pods: column{query: source.podsQuery()}}
+	read := &columns{}
+	if hasCPU {
+		past.CPUQuery = source.coresQuery()
+		read.cores.query, read.pods.query = past.CPUQuery, source.podsQuery()
+	}
 	read.replicas.query, read.ready.query = countQueries(&request)
 	if err := read.addObjective(&request); err != nil {
 		return nil, err
@@ -127,10 +135,13 @@ func Fetch(ctx context.Context, client *prom.Client, request Request) (*History,
 	read.requests.checkWindow(ctx, client, request.To)
 	read.part.checkWindow(ctx, client, request.To)
 	past.observe(read, source, span, &request)
-	if len(past.Observations) == 0 {
-		return nil, fmt.Errorf("%w for %s in that time", ErrNoHistory, request.Workload)
+	switch {
+	case len(past.Observations) > 0:
+		return past, nil
+	case request.isQueue():
+		return nil, fmt.Errorf("%w, and no count of pods from kube-state-metrics, for %s in that time", ErrNoHistory, request.Workload)
 	}
-	return past, nil
+	return nil, fmt.Errorf("%w for %s in that time", ErrNoHistory, request.Workload)
 }
 
 func (c *columns) addObjective(request *Request) (err error) {
@@ -140,7 +151,7 @@ func (c *columns) addObjective(request *Request) (err error) {
 	}
 	c.requests.query, err = request.Selector.narrow(queries.Requests)
 	if err == nil {
-		c.part.query, err = request.Selector.narrow(queries.Bad + queries.Good)
+		c.part.query, err = request.Selector.narrow(queries.Bad + queries.Good + queries.Backlog)
 	}
 	if err != nil {
 		return fmt.Errorf("adding the selector to the objective's queries: %w", err)
@@ -170,6 +181,7 @@ func (c *columns) fetch(ctx context.Context, client *prom.Client, span prom.Span
 	for _, one := range wanted {
 		group.Go(func() error {
 			one.points, one.err = client.Range(ctx, one.query, span)
+			one.matched = slices.ContainsFunc(one.points, func(point prom.Point) bool { return !errors.Is(point.Err, prom.ErrEmpty) })
 			// A mistake in the objective's queries leaves CPU to go on.
 			if one.err == nil || ((one == &c.requests || one == &c.part) && !errors.Is(one.err, prom.ErrUnavailable) && ctx.Err() == nil) {
 				return nil

@@ -23,7 +23,7 @@ func (r *Request) PodPatterns() (match, except string) { return r.podPatterns() 
 
 // Narrow adds the matchers to an objective's queries.
 func (s *Selector) Narrow(objective v1alpha1.Objective) (_ v1alpha1.Objective, err error) {
-	for _, query := range []*string{&objective.Requests, &objective.Bad, &objective.Good} {
+	for _, query := range []*string{&objective.Requests, &objective.Bad, &objective.Good, &objective.Backlog} {
 		if *query == "" {
 			continue
 		}

@@ -76,9 +76,9 @@ func TestEverySelectorIsConfinedToTheNamespace(t *testing.T) {
 		`topk(scalar(a{ns="bank"}), b)`:       "",
 		`WITH (x = a) x`:                      "",
 	} {
-		for _, objective := range []v1alpha1.Objective{{Requests: query}, {Bad: query}, {Good: query}} {
+		for _, objective := range []v1alpha1.Objective{{Requests: query}, {Bad: query}, {Good: query}, {Backlog: query}} {
 			got, problem := rules.Admit("shop", objective)
-			if all := got.Requests + got.Bad + got.Good; all != want || (problem != nil) != (want == "") {
+			if all := got.Requests + got.Bad + got.Good + got.Backlog; all != want || (problem != nil) != (want == "") {
 				t.Errorf("%s: got %s, %v; want %s", query, all, problem, want)
 			}
 		}
@@ -99,6 +99,7 @@ func TestOnlyBareSeriesNeedTheirAgeChecked(t *testing.T) {
 	for query, want := range map[string]string{
 		`sum(job:requests:rate30s{job="web"}) / 2`: `max(timestamp(job:requests:rate30s{job="web"}))`,
 		`sum(rate(a[30s]) * on (pod) pod_info)`:    "",
+		`sum(a) or sum(b)`:                         `max(timestamp(a)) or max(timestamp(b))`,
 		`vector(1)`:                                "",
 		`WITH (x = a) x`:                           "",
 	} {
@@ -107,9 +108,52 @@ func TestOnlyBareSeriesNeedTheirAgeChecked(t *testing.T) {
 		}
 	}
 	for age, late := range map[time.Duration]bool{20 * time.Second: false, 4 * time.Minute: true} {
-		recorded, problem := ReadSampleTime(t.Context(), replies{}, fmt.Sprint(now.Add(-age).Unix()), now, time.Minute)
+		recorded, problem := readSampleTime(t.Context(), replies{}, "requests", fmt.Sprint(now.Add(-age).Unix()), now, time.Minute)
 		if (problem != nil) != late || (!late && now.Sub(recorded) != age) {
 			t.Errorf("%s old: got %s, %v", age, recorded, problem)
+		}
+	}
+}
+
+// store answers each query with a number, or else as empty.
+type store map[string]float64
+
+func (s store) Value(_ context.Context, query string, _ time.Time) (float64, error) {
+	if value, found := s[query]; found {
+		return value, nil
+	}
+	return 0, prom.ErrEmpty
+}
+
+func TestAQueuesReadingsAreMissingOneAtATimeAndNeverZero(t *testing.T) {
+	const arrivals, backlog, recorded = "rate(in[1m])", "sum(waiting) or vector(0)", "max(timestamp(waiting))"
+	ago := func(age time.Duration) float64 { return float64(now.Add(-age).Unix()) }
+	for name, c := range map[string]struct {
+		store         store
+		want, problem string
+	}{
+		"idle":                {store{arrivals: 0, backlog: 0, recorded: ago(0)}, "0/s, 0 waiting, 0s old", ""},
+		"more than arrive":    {store{arrivals: 2, backlog: 900, recorded: ago(20 * time.Second)}, "2/s, 900 waiting, 20s old", ""},
+		"no arrivals":         {store{backlog: 7, recorded: ago(0)}, "no/s, 7 waiting, 0s old", "spec.objective.requests"},
+		"no backlog":          {store{arrivals: 2}, "2/s, no waiting, 0s old", "spec.objective.backlog"},
+		"an old backlog":      {store{arrivals: 2, backlog: 0, recorded: ago(4 * time.Minute)}, "2/s, no waiting, 0s old", "backlog: its newest sample"},
+		"a backlog filled in": {store{arrivals: 2, backlog: 0}, "2/s, no waiting, 0s old", "spec.objective.backlog"},
+		"neither":             {store{}, "no/s, no waiting", "spec.objective.backlog"},
+	} {
+		live := NewLive(v1alpha1.Objective{Requests: arrivals, Backlog: backlog})
+		rates, measured, problem := live.Read(t.Context(), c.store, now, time.Minute)
+		show := func(reading *float64) string {
+			if reading == nil {
+				return "no"
+			}
+			return fmt.Sprint(*reading)
+		}
+		got := show(rates.Requests) + "/s, " + show(rates.Backlog) + " waiting"
+		if !measured.IsZero() {
+			got += fmt.Sprintf(", %s old", now.Sub(measured))
+		}
+		if got != c.want || rates.Bad != nil || (problem == nil) != (c.problem == "") || (problem != nil && !strings.Contains(problem.Message, c.problem)) {
+			t.Errorf("%s: got %s and %v; want %s and %q", name, got, problem, c.want, c.problem)
 		}
 	}
 }

@@ -39,7 +39,7 @@ func (r QueryRules) Admit(namespace string, objective v1alpha1.Objective) (v1alp
 	for _, field := range []struct {
 		name  string
 		query *string
-	}{{"requests", &objective.Requests}, {"bad", &objective.Bad}, {"good", &objective.Good}} {
+	}{{"requests", &objective.Requests}, {"bad", &objective.Bad}, {"good", &objective.Good}, {"backlog", &objective.Backlog}} {
 		if *field.query == "" {
 			continue
 		}
@@ -60,15 +60,19 @@ type Querier interface {
 // Rates are an objective's readings, in requests a second. Each is nil if it is missing.
 type Rates struct {
 	Requests, Bad *float64
+	// Backlog is the messages that wait in a queue. It takes the place of Bad.
+	Backlog *float64
 	// BadMatched is true if the query for bad requests matched a series.
 	BadMatched bool
 }
 
-// ReadRates evaluates an objective's queries at one moment. With a Problem, Requests may still be set.
+// ReadRates evaluates an objective's queries at one moment. With a Problem, Requests or Backlog may still be set.
 func ReadRates(ctx context.Context, querier Querier, objective v1alpha1.Objective, at time.Time) (Rates, *policy.Problem) {
 	var requests, part prom.Point
 	requests.Value, requests.Err = Value(ctx, querier, objective.Requests, at)
 	switch {
+	case objective.Backlog != "":
+		part.Value, part.Err = Value(ctx, querier, objective.Backlog, at)
 	case requests.Err != nil:
 	case objective.Bad == "":
 		part.Value, part.Err = Value(ctx, querier, objective.Good, at)
@@ -81,8 +85,11 @@ func ReadRates(ctx context.Context, querier Querier, objective v1alpha1.Objectiv
 	return RatesOf(objective, requests, part)
 }
 
-// RatesOf checks what an objective's queries gave at one moment. part is the result for its bad or good requests.
+// RatesOf checks what an objective's queries gave at one moment. part is the result for its bad or good requests, or its backlog.
 func RatesOf(objective v1alpha1.Objective, requests, part prom.Point) (Rates, *policy.Problem) {
+	if objective.Backlog != "" {
+		return queueRatesOf(requests, part)
+	}
 	if requests.Err != nil {
 		return Rates{}, queryProblem("requests", requests.Err)
 	}
@@ -104,6 +111,22 @@ func RatesOf(objective v1alpha1.Objective, requests, part prom.Point) (Rates, *p
 		rates.Bad = new(max(0, requests.Value-part.Value))
 	}
 	return rates, nil
+}
+
+// queueRatesOf keeps either reading without the other: a backlog alone shows that work is waiting.
+// An empty result is missing, since a broker that is down looks the same as one with no series for an idle queue.
+func queueRatesOf(arrivals, backlog prom.Point) (rates Rates, problem *policy.Problem) {
+	if arrivals.Err == nil {
+		rates.Requests = &arrivals.Value
+	} else {
+		problem = queryProblem("requests", arrivals.Err)
+	}
+	if backlog.Err == nil {
+		rates.Backlog = &backlog.Value
+	} else {
+		problem = queryProblem("backlog", backlog.Err)
+	}
+	return rates, problem
 }
 
 func queryProblem(field string, err error) *policy.Problem {
