@@ -25,6 +25,8 @@ var ErrUnknownPolicy = errors.New("no such policy")
 type Value struct {
 	Replicas int
 	Time     time.Time
+	// Zero says that a Replicas of 0 is meant. Without it that is an error, so an unset Value stops no workload.
+	Zero bool
 }
 
 // Source holds the policies' values.
@@ -52,7 +54,7 @@ func (p provider) GetExternalMetric(_ context.Context, namespace string, selecto
 		return nil, err
 	}
 	value, err := p.source.DesiredReplicas(namespace, name)
-	if err == nil && value.Replicas < 1 {
+	if meantZero := value.Zero && value.Replicas == 0; err == nil && value.Replicas < 1 && !meantZero {
 		err = fmt.Errorf("its count of %d is under 1", value.Replicas)
 	}
 	switch {

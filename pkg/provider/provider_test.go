@@ -25,6 +25,10 @@ func (shop) DesiredReplicas(namespace, policy string) (provider.Value, error) {
 		return provider.Value{Replicas: 7, Time: decided}, nil
 	case "shop/late":
 		return provider.Value{Replicas: 7}, errors.New("its value is stale")
+	case "shop/asleep":
+		return provider.Value{Zero: true, Time: decided}, nil
+	case "shop/negative":
+		return provider.Value{Replicas: -1, Zero: true}, nil
 	case "shop/zero":
 		return provider.Value{}, nil
 	}
@@ -52,6 +56,12 @@ func TestServesExactlyOneItem(t *testing.T) {
 	}
 }
 
+func TestServesAZeroThatIsMeant(t *testing.T) {
+	if list, err := read(t, "shop", "desired-replicas", "policy=asleep"); err != nil || len(list.Items) != 1 || !list.Items[0].Value.IsZero() {
+		t.Errorf("got %v, %v", list, err)
+	}
+}
+
 func TestErrorsHaveTheRightKindAndNameTheCause(t *testing.T) {
 	const metric = "desired-replicas"
 	for _, c := range []struct {
@@ -68,6 +78,7 @@ func TestErrorsHaveTheRightKindAndNameTheCause(t *testing.T) {
 		{"shop", metric, "policy in (web,late)", metav1.StatusReasonBadRequest, "matchLabels"},
 		{"shop", metric, "policy=web,namespace=bank", metav1.StatusReasonBadRequest, "matchLabels"},
 		{"shop", metric, "policy=late", metav1.StatusReasonServiceUnavailable, "stale"},
+		{"shop", metric, "policy=negative", metav1.StatusReasonServiceUnavailable, "under 1"},
 		{"shop", metric, "policy=zero", metav1.StatusReasonServiceUnavailable, "under 1"},
 	} {
 		list, err := read(t, c.namespace, c.metric, c.selector)

@@ -30,13 +30,16 @@ const (
 	maxBytes = 1000 << 10
 	// maxPlainBytes is several times what a full ConfigMap expands to.
 	maxPlainBytes = 32 << 20
+	// zeroProblem goes with a value of 0, for replicas that know no field "zero". They answer it as an error, and the HPA holds.
+	zeroProblem = "its count is 0, which this replica is too old to serve"
 )
 
 // Entry is one policy's latest decision.
 type Entry struct {
 	UID types.UID
-	// Replicas is 0 when there is no value, and then Problem says why.
+	// Replicas is the value. If it is 0 and Zero is false there is none, and Problem says why.
 	Replicas int
+	Zero     bool
 	Problem  string
 	// Decided is on this process's monotonic clock.
 	Decided time.Time
@@ -45,6 +48,12 @@ type Entry struct {
 	// Inherited is true for a value that an earlier leader decided.
 	Inherited bool
 }
+
+// HasValue is true for any value, 0 included.
+func (e *Entry) HasValue() bool { return e.Replicas > 0 || e.Zero }
+
+// SetValue gives the entry a value, which may be 0.
+func (e *Entry) SetValue(replicas int) { e.Replicas, e.Zero = replicas, replicas == 0 }
 
 // Entries are keyed by policy.
 type Entries map[types.NamespacedName]Entry
@@ -62,6 +71,7 @@ type row struct {
 	Name      string    `json:"name"`
 	UID       types.UID `json:"uid"`
 	Replicas  int       `json:"replicas,omitempty"`
+	Zero      bool      `json:"zero,omitempty"`
 	Problem   string    `json:"problem,omitempty"`
 	AgeMillis int64     `json:"ageMillis"`
 	HPA       string    `json:"hpa,omitempty"`
@@ -71,8 +81,11 @@ type row struct {
 func rowsOf(entries Entries, now time.Time) []row {
 	rows := make([]row, 0, len(entries))
 	for key, entry := range entries {
+		if entry.Zero {
+			entry.Problem = zeroProblem
+		}
 		rows = append(rows, row{
-			Namespace: key.Namespace, Name: key.Name, UID: entry.UID, Replicas: entry.Replicas, Problem: entry.Problem,
+			Namespace: key.Namespace, Name: key.Name, UID: entry.UID, Replicas: entry.Replicas, Zero: entry.Zero, Problem: entry.Problem,
 			AgeMillis: now.Sub(entry.Decided).Milliseconds(), HPA: entry.HPA, Inherited: entry.Inherited,
 		})
 	}
@@ -82,8 +95,11 @@ func rowsOf(entries Entries, now time.Time) []row {
 func (d *document) entries(written time.Time) Entries {
 	entries := make(Entries, len(d.Policies))
 	for _, row := range d.Policies {
+		if row.Zero {
+			row.Problem = ""
+		}
 		entries[types.NamespacedName{Namespace: row.Namespace, Name: row.Name}] = Entry{
-			UID: row.UID, Replicas: row.Replicas, Problem: row.Problem,
+			UID: row.UID, Replicas: row.Replicas, Zero: row.Zero, Problem: row.Problem,
 			Decided: written.Add(-time.Duration(row.AgeMillis) * time.Millisecond), HPA: row.HPA, Inherited: row.Inherited,
 		}
 	}
