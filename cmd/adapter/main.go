@@ -60,7 +60,7 @@ func run(ctx context.Context, settings *options) error {
 	serving, stopServing := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopServing()
 	abandonStart := context.AfterFunc(ctx, stopServing)
-	server, err := newServer(serving, settings, config, loop)
+	ports, err := newServers(serving, settings, config, loop)
 	if !abandonStart() {
 		return errors.New("stopped before it began to serve")
 	} else if err != nil {
@@ -68,6 +68,8 @@ func run(ctx context.Context, settings *options) error {
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return loop.Run(ctx, serving) })
-	group.Go(func() error { return server.PrepareRun().RunWithContext(ctx) })
+	for _, serve := range ports {
+		group.Go(func() error { return serve(ctx) })
+	}
 	return group.Wait()
 }

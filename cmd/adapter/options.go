@@ -28,6 +28,7 @@ type options struct {
 	certs          certs.Options
 	kubeconfig     string
 	metricsAddress string
+	kedaAddress    string
 	shutdownDelay  time.Duration
 }
 
@@ -45,6 +46,7 @@ func (o *options) addFlags(flags *pflag.FlagSet) {
 
 	flags.StringVar(&o.kubeconfig, "kubeconfig", "", "kubeconfig `file`, for running outside the cluster")
 	flags.StringVar(&o.metricsAddress, "metrics-address", "", "also serve /metrics without authentication at this `address`, such as :8080")
+	flags.StringVar(&o.kedaAddress, "keda-address", "", "serve KEDA's external scaler at this `address`, such as :7443, to callers with its client certificate")
 	flags.DurationVar(&o.shutdownDelay, "shutdown-delay", 5*time.Second, "how long to keep serving after SIGTERM, while the Service drops this replica")
 	o.adapter.AddFlags(flags)
 	o.certs.AddFlags(flags)

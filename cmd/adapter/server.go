@@ -11,7 +11,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
-	genericapiserver "k8s.io/apiserver/pkg/server"
 	"k8s.io/apiserver/pkg/server/healthz"
 	"k8s.io/client-go/rest"
 	"k8s.io/component-base/metrics/legacyregistry"
@@ -25,10 +24,14 @@ import (
 // scrapeTimeout frees a connection whose client has stalled.
 const scrapeTimeout = 30 * time.Second
 
-// newServer builds the API server. What it starts in the background runs until ctx ends.
-func newServer(ctx context.Context, settings *options, client *rest.Config, loop *adapter.Adapter) (*genericapiserver.GenericAPIServer, error) {
+// servers are a replica's ports. Each function serves until its context ends, and through the shutdown delay.
+type servers []func(context.Context) error
+
+// newServers builds the API server, and KEDA's scaler if that is on. What it starts in the background runs until ctx ends.
+func newServers(ctx context.Context, settings *options, client *rest.Config, loop *adapter.Adapter) (servers, error) {
 	base := &settings.base
 	base.WithExternalMetrics(provider.New(loop))
+	settings.certs.KEDA = settings.kedaAddress != ""
 	keeper, err := certs.Start(ctx, client, settings.adapter.Namespace, settings.certs, &base.SecureServing.ServerCert)
 	if err != nil {
 		return nil, err
@@ -53,9 +56,24 @@ func newServer(ctx context.Context, settings *options, client *rest.Config, loop
 	}
 	legacyregistry.RawMustRegister(loop, keeper)
 	if settings.metricsAddress != "" {
-		err = serveMetrics(ctx, settings.metricsAddress, loop, keeper)
+		if err := serveMetrics(ctx, settings.metricsAddress, loop, keeper); err != nil {
+			return nil, err
+		}
 	}
-	return server.GenericAPIServer, err
+	serveAPI := func(ctx context.Context) error { return server.GenericAPIServer.PrepareRun().RunWithContext(ctx) }
+	if settings.kedaAddress == "" {
+		return servers{serveAPI}, nil
+	}
+	listener, err := net.Listen("tcp", settings.kedaAddress)
+	if err != nil {
+		return nil, fmt.Errorf("--keda-address: %w", err)
+	}
+	return servers{serveAPI, func(ctx context.Context) error {
+		delayed, stop := context.WithCancel(context.WithoutCancel(ctx))
+		defer stop()
+		context.AfterFunc(ctx, func() { time.AfterFunc(settings.shutdownDelay, stop) })
+		return loop.ServeKEDA(delayed, listener, keeper.ScalerTLS())
+	}}, nil
 }
 
 func serveMetrics(ctx context.Context, address string, own ...prometheus.Collector) error {

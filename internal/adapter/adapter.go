@@ -1,14 +1,17 @@
 // Package adapter wires the live loop together.
 //
-// Every replica follows the snapshot and answers from it (serve). The one that holds the Lease (leader) also gives
+// Every replica follows the snapshot and answers from it (serve), to the HPA or to KEDA (scaler).
+// The one that holds the Lease (leader) also gives
 // each policy a runner, which reads its signals and decides. The results go to the snapshot and the policies'
 // statuses, and what was learned goes to checkpoints (persist).
 package adapter
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
+	"net"
 
 	"golang.org/x/time/rate"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -24,6 +27,7 @@ import (
 	"github.com/foresail-dev/foresail/internal/adapter/leader"
 	"github.com/foresail-dev/foresail/internal/adapter/metrics"
 	"github.com/foresail-dev/foresail/internal/adapter/runner"
+	"github.com/foresail-dev/foresail/internal/adapter/scaler"
 	"github.com/foresail-dev/foresail/internal/adapter/serve"
 	"github.com/foresail-dev/foresail/internal/prometheus/history"
 	"github.com/foresail-dev/foresail/internal/prometheus/objective"
@@ -130,4 +134,9 @@ func (a *Adapter) Ready() bool { return a.server.Ready() }
 // DesiredReplicas implements provider.Source.
 func (a *Adapter) DesiredReplicas(namespace, policy string) (provider.Value, error) {
 	return a.server.DesiredReplicas(namespace, policy)
+}
+
+// ServeKEDA answers as KEDA's external scaler until ctx ends. security must demand a client certificate.
+func (a *Adapter) ServeKEDA(ctx context.Context, listener net.Listener, security *tls.Config) error {
+	return scaler.Serve(ctx, listener, security, a.server)
 }

@@ -37,6 +37,8 @@ var (
 	capacityDesc = policyDesc("foresail_pod_capacity", "The load that one pod can take within the budget.", "unit")
 	budgetDesc   = policyDesc("foresail_budget_left_ratio", "The unspent share of the budget; negative when overspent.")
 	fallbackDesc = policyDesc("foresail_fallback", "1 while the policy has fallen back to its baseline's count.")
+	backlogDesc  = policyDesc("foresail_queue_backlog", "The messages that wait in the queue.")
+	waitDesc     = policyDesc("foresail_queue_wait_seconds", "An estimate of how long the queue's oldest message has waited.")
 
 	// The savings are gauges, as they fall while Foresail uses more than the baseline.
 	savedPodsDesc   = policyDesc("foresail_saved_pod_seconds", "The estimated pod-seconds saved while Live.")
@@ -52,7 +54,7 @@ func (a *Adapter) Describe(descs chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{
 		buildDesc, leaderDesc, snapshotAgeDesc, desiredDesc, infoDesc, readyDesc, problemDesc,
 		currentDesc, ownDesc, baselineDesc, loadDesc, forecastDesc, capacityDesc, budgetDesc,
-		fallbackDesc, savedPodsDesc, savedCoresDesc, savedMemoryDesc,
+		fallbackDesc, backlogDesc, waitDesc, savedPodsDesc, savedCoresDesc, savedMemoryDesc,
 	} {
 		descs <- desc
 	}
@@ -99,7 +101,11 @@ func collectPolicy(key types.NamespacedName, result *status.Result, into chan<- 
 		}
 	}
 	send(infoDesc, 1, string(result.Status.Mode), string(result.Status.Algorithm), cmp.Or(result.Status.Guard, "none"))
-	send(readyDesc, float64(min(1, result.Replicas)))
+	ready := 0.0
+	if result.HasValue() {
+		ready = 1
+	}
+	send(readyDesc, ready)
 	fellBack := 0.0
 	for _, condition := range result.Status.Conditions {
 		for _, problem := range result.Problems(&condition) {
@@ -121,7 +127,14 @@ func collectPolicy(key types.NamespacedName, result *status.Result, into chan<- 
 	if figures := result.Decision.Figures; figures != nil {
 		send(loadDesc, figures.Load, string(figures.Unit))
 		send(forecastDesc, figures.Forecast, string(figures.Unit))
-		send(capacityDesc, figures.PerPod, string(figures.Unit))
 		send(budgetDesc, figures.BudgetLeft)
+		// A queue's policy may not know a pod's rate yet.
+		if figures.Queue == nil || figures.PerPod > 0 {
+			send(capacityDesc, figures.PerPod, string(figures.Unit))
+		}
+	}
+	if queue := result.Status.Queue; queue != nil {
+		send(backlogDesc, queue.Backlog)
+		send(waitDesc, queue.WaitSeconds)
 	}
 }

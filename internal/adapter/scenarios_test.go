@@ -12,6 +12,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus/testutil"
 	"github.com/spf13/pflag"
+	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -354,4 +355,26 @@ func TestBadFlagsAreNamed(t *testing.T) {
 			t.Errorf("%s gave %v", flag, err)
 		}
 	}
+}
+
+func TestASmallCanaryHasAReasonOfItsOwn(t *testing.T) {
+	inFakeCluster(t, func(c *fakeCluster) {
+		c.deploy("web")
+		c.scale("web", 40)
+		only := c.start()
+		time.Sleep(20 * time.Second)
+		// The HPA writes the canary's pods back into the count, and takes them out again.
+		for _, replicas := range []int32{40, 44, 40} {
+			c.scale("web", replicas)
+			deployment := &appsv1.Deployment{}
+			c.must(c.Get(c.Context(), client.ObjectKey{Namespace: "shop", Name: "web"}, deployment))
+			deployment.Status.Replicas, deployment.Status.UpdatedReplicas = replicas+4, 4
+			c.must(c.Status().Update(c.Context(), deployment))
+			time.Sleep(15 * time.Second)
+		}
+		if _, err := only.DesiredReplicas("shop", "web"); err == nil {
+			c.Error("there is a value")
+		}
+		c.wantReason("web", v1alpha1.ConditionReady, v1alpha1.ReasonHeldForRollout)
+	})
 }

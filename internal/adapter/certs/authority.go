@@ -10,6 +10,7 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
+	"net"
 	"slices"
 	"time"
 
@@ -39,15 +40,28 @@ func newAuthority(now time.Time, lifetime time.Duration) (keyPair, error) {
 }
 
 // issue signs a serving certificate that lasts as long as the authority.
-func (p keyPair) issue(dnsName string) (keyPair, error) {
-	return sign(&x509.Certificate{
-		Subject:     pkix.Name{CommonName: "foresail"},
-		DNSNames:    []string{dnsName},
-		NotBefore:   p.cert.NotBefore,
-		NotAfter:    p.cert.NotAfter,
-		KeyUsage:    x509.KeyUsageDigitalSignature,
-		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
-	}, &p)
+func (p keyPair) issue(hosts ...string) (keyPair, error) {
+	template := p.leaf("foresail", x509.ExtKeyUsageServerAuth)
+	for _, host := range hosts {
+		if address := net.ParseIP(host); address != nil {
+			template.IPAddresses = append(template.IPAddresses, address)
+		} else {
+			template.DNSNames = append(template.DNSNames, host)
+		}
+	}
+	return sign(template, &p)
+}
+
+// issueClient does the same for a caller.
+func (p keyPair) issueClient(name string) (keyPair, error) {
+	return sign(p.leaf(name, x509.ExtKeyUsageClientAuth), &p)
+}
+
+func (p keyPair) leaf(name string, usage x509.ExtKeyUsage) *x509.Certificate {
+	return &x509.Certificate{
+		Subject: pkix.Name{CommonName: name}, NotBefore: p.cert.NotBefore, NotAfter: p.cert.NotAfter,
+		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{usage},
+	}
 }
 
 // sign makes a key and its certificate, which is self-signed if parent is nil.

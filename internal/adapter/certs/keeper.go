@@ -33,6 +33,8 @@ type Keeper struct {
 	secret       sharedSecret
 	serving      *servingCertificate
 	registration registration
+	// scaler is nil unless the adapter serves KEDA.
+	scaler *scalerKeeper
 
 	holder   atomic.Pointer[holder]
 	failures atomic.Int64
@@ -56,13 +58,21 @@ func Start(ctx context.Context, config *rest.Config, namespace string, options O
 	if err := keeper.awaitCertificate(ctx); err != nil {
 		return nil, err
 	}
+	ownInterval := min(syncInterval, options.Lifetime/minLifetime*time.Second)
 	interval := syncInterval
 	if !keeper.supplied() {
 		// With no directory the library keeps its fallback certificate in memory, where Secure replaces it.
 		serverCert.CertDirectory = ""
-		interval = min(interval, options.Lifetime/minLifetime*time.Second)
+		interval = ownInterval
 	}
-	go wait.UntilWithContext(ctx, keeper.syncAndReport, interval)
+	go wait.UntilWithContext(ctx, keeper.reporting(keeper.sync), interval)
+	if options.KEDA {
+		keeper.scaler = newScalerKeeper(typed, namespace, options)
+		// The first sync comes before the replica is ready, but its failure must not stop the rest of the adapter.
+		syncScaler := keeper.reporting(keeper.scaler.sync)
+		syncScaler(ctx)
+		go wait.UntilWithContext(ctx, syncScaler, ownInterval)
+	}
 	return keeper, nil
 }
 
@@ -110,12 +120,15 @@ func (k *Keeper) awaitCertificate(ctx context.Context) error {
 	return nil
 }
 
-func (k *Keeper) syncAndReport(ctx context.Context) {
-	bounded, cancel := context.WithTimeout(ctx, syncTimeout)
-	defer cancel()
-	if err := k.sync(bounded, time.Now()); err != nil && ctx.Err() == nil {
-		k.failures.Add(1)
-		klog.ErrorS(err, "Certificate sync failed; still serving the last certificate")
+// reporting bounds a sync, and counts and logs its failure.
+func (k *Keeper) reporting(sync func(context.Context, time.Time) error) func(context.Context) {
+	return func(ctx context.Context) {
+		bounded, cancel := context.WithTimeout(ctx, syncTimeout)
+		defer cancel()
+		if err := sync(bounded, time.Now()); err != nil && ctx.Err() == nil {
+			k.failures.Add(1)
+			klog.ErrorS(err, "Certificate sync failed; still serving the last certificate")
+		}
 	}
 }
 

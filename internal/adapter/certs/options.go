@@ -2,15 +2,20 @@
 //
 // By default the replicas share certificate authorities through one Secret, and each signs its own
 // certificate in memory. A new authority is trusted long before it signs, so rotation drops no request.
-// With --tls-cert-file, the API server library reloads the files and this package makes no authority.
+// With --tls-cert-file, the API server library reloads the files and this package makes no authority for that port.
+// KEDA's scaler always has authorities of its own, which rotate in the same way.
 package certs
 
 import (
 	"errors"
 	"fmt"
+	"net"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/util/validation"
 )
 
 const (
@@ -35,6 +40,12 @@ type Options struct {
 	CAFile string
 	// Lifetime is how long an authority is valid.
 	Lifetime time.Duration
+	// KEDA is true if the adapter serves KEDA's external scaler.
+	KEDA bool
+	// KEDANamespace is where KEDA looks for the Secrets of a ClusterTriggerAuthentication.
+	KEDANamespace string
+	// KEDAHosts are names or addresses, beside the Service's, by which KEDA may reach the scaler.
+	KEDAHosts []string
 }
 
 // AddFlags binds the options to flags and sets their defaults.
@@ -45,20 +56,30 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.Owner, "apiservice-owner", "", "ClusterRole to make the owner of that APIService, so that uninstalling removes it")
 	flags.StringVar(&o.CAFile, "apiservice-ca-file", "", "PEM file to use as the caBundle, with --tls-cert-file")
 	flags.DurationVar(&o.Lifetime, "ca-lifetime", defaultLifetime, "how long the adapter's own certificate authority is valid; a new one is made every half of it")
+	flags.StringVar(&o.KEDANamespace, "keda-namespace", "keda", "KEDA's `namespace`, where its client certificate is kept in the Secret "+ScalerClientSecret)
+	flags.StringSliceVar(&o.KEDAHosts, "keda-hosts", nil, "`names` or addresses for the scaler's certificate, beside those of --service-name")
 }
 
 func (o Options) validate(supplied bool) error {
 	switch {
 	case o.Service == "":
 		return errors.New("--service-name is empty")
+	case o.KEDA && len(validation.IsDNS1123Label(o.KEDANamespace)) > 0:
+		return fmt.Errorf("--keda-namespace is %q, which is not the name of a namespace", o.KEDANamespace)
+	case slices.ContainsFunc(o.KEDAHosts, notAHost):
+		return fmt.Errorf("--keda-hosts is %q; want DNS names or IP addresses, with no port", strings.Join(o.KEDAHosts, ","))
+	case o.Lifetime < minLifetime && (o.KEDA || !supplied):
+		return fmt.Errorf("--ca-lifetime is %s; the least is %s", o.Lifetime, minLifetime)
 	case supplied:
 		return nil
 	case o.CAFile != "":
 		return errors.New("--apiservice-ca-file needs --tls-cert-file")
 	case o.Secret == "":
 		return errors.New("set --cert-secret or --tls-cert-file")
-	case o.Lifetime < minLifetime:
-		return fmt.Errorf("--ca-lifetime is %s; the least is %s", o.Lifetime, minLifetime)
 	}
 	return nil
+}
+
+func notAHost(host string) bool {
+	return net.ParseIP(host) == nil && len(validation.IsDNS1123Subdomain(host)) > 0
 }

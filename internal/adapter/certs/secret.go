@@ -67,9 +67,14 @@ func (s sharedSecret) rotate(ctx context.Context, now time.Time) (authorities, e
 		_, err = s.client.Update(ctx, secret, metav1.UpdateOptions{})
 		return current, err
 	}
-	_, err = s.client.Create(ctx, secret, metav1.CreateOptions{})
+	return current, createSecret(ctx, s.client, secret)
+}
+
+// createSecret is for an adapter that runs with more rights than the chart gives it.
+func createSecret(ctx context.Context, client corev1client.SecretInterface, secret *corev1.Secret) error {
+	_, err := client.Create(ctx, secret, metav1.CreateOptions{})
 	if apierrors.IsForbidden(err) {
 		err = fmt.Errorf("it does not exist; create it empty, as the chart does: %w", err)
 	}
-	return current, err
+	return err
 }

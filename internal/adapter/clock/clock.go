@@ -57,6 +57,14 @@ func (c Clock) WallTime(at time.Time) time.Time {
 	return c.Epoch.Add(c.WallSpan(at.Sub(c.Epoch)))
 }
 
+// PolicyRate is a rate in the policies' seconds. A queue needs it, since its backlog over its rate is a time. nil stays nil.
+func (c Clock) PolicyRate(perWallSecond *float64) *float64 {
+	if perWallSecond == nil {
+		return nil
+	}
+	return new(*perWallSecond / c.Scale)
+}
+
 // Rescale moves an observation from wall time to the policies' time.
 func (c Clock) Rescale(observed *policy.Observation) {
 	observed.Time, observed.CPUTime, observed.RatesTime = c.PolicyTime(observed.Time), c.PolicyTime(observed.CPUTime), c.PolicyTime(observed.RatesTime)

@@ -62,7 +62,7 @@ func (p *publisher) entries() snapshot.Entries {
 		entry := result.Entry
 		if result.Target != nil && result.Decision.HoldsCount {
 			if workload := p.cluster.Cached(*result.Target); workload != nil && workload.Replicas > entry.Replicas {
-				entry.Replicas = result.Decision.ValueAt(workload.Replicas)
+				entry.SetValue(result.Decision.ValueAt(workload.Replicas))
 			}
 		}
 		entries[key] = entry

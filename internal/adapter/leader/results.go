@@ -40,7 +40,7 @@ func (s *resultStore) post(ctx context.Context, key types.NamespacedName, latest
 	if ctx.Err() != nil {
 		return
 	}
-	if last := s.results[key]; last == nil || last.Inherited || last.Replicas != latest.Replicas {
+	if last := s.results[key]; last == nil || last.Inherited || last.Replicas != latest.Replicas || last.Zero != latest.Zero {
 		s.changed.Store(true)
 	}
 	s.results[key] = latest

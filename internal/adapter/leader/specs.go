@@ -12,12 +12,14 @@ import (
 	"github.com/foresail-dev/foresail/api/v1alpha1"
 	"github.com/foresail-dev/foresail/internal/adapter/mirror"
 	"github.com/foresail-dev/foresail/internal/adapter/runner"
+	"github.com/foresail-dev/foresail/internal/scaling/keda"
 )
 
-// specs mirrors the policies and the HPAs.
+// specs mirrors the policies, the HPAs and KEDA's ScaledObjects.
 type specs struct {
 	policies *mirror.Mirror[v1alpha1.ScalingPolicy]
 	hpas     *mirror.Mirror[autoscalingv2.HorizontalPodAutoscaler]
+	scaled   *scaledObjects
 	// changedPolicies and changedHPAs hold keys that should not wait for the next round.
 	changedPolicies, changedHPAs keySet
 }
@@ -40,6 +42,7 @@ func watchSpecs(ctx context.Context, api client.WithWatch) *specs {
 			}
 		},
 	})
+	s.scaled = newScaledObjects(ctx, api, s.changedHPAs.add)
 	return s
 }
 
@@ -47,6 +50,17 @@ func (s *specs) Policy(key types.NamespacedName) *v1alpha1.ScalingPolicy { retur
 
 func (s *specs) HPA(policy *v1alpha1.ScalingPolicy) *autoscalingv2.HorizontalPodAutoscaler {
 	return s.hpas.Get(hpaKey(policy))
+}
+
+func (s *specs) ScaledObject(ctx context.Context, policy *v1alpha1.ScalingPolicy) *keda.ScaledObject {
+	autoscaler := s.HPA(policy)
+	if autoscaler == nil {
+		return s.scaled.withoutHPA(ctx, hpaKey(policy))
+	}
+	if name, owned := keda.OwnerOf(autoscaler); owned {
+		return s.scaled.get(ctx, types.NamespacedName{Namespace: policy.Namespace, Name: name})
+	}
+	return nil
 }
 
 // exists is false for a deleted policy, even if another has taken its name.
@@ -73,7 +87,13 @@ func trimPolicy(full *v1alpha1.ScalingPolicy) *v1alpha1.ScalingPolicy {
 }
 
 func trimHPA(full *autoscalingv2.HorizontalPodAutoscaler) *autoscalingv2.HorizontalPodAutoscaler {
-	return &autoscalingv2.HorizontalPodAutoscaler{ObjectMeta: metav1.ObjectMeta{Namespace: full.Namespace, Name: full.Name, UID: full.UID}, Spec: full.Spec}
+	trimmed := &autoscalingv2.HorizontalPodAutoscaler{
+		ObjectMeta: metav1.ObjectMeta{Namespace: full.Namespace, Name: full.Name, UID: full.UID, OwnerReferences: full.OwnerReferences}, Spec: full.Spec,
+	}
+	if runner.ScalingDisabled(full) {
+		trimmed.Status.Conditions = full.Status.Conditions
+	}
+	return trimmed
 }
 
 // keySet is safe for concurrent use.

@@ -14,6 +14,7 @@ import (
 	"github.com/foresail-dev/foresail/internal/adapter/signals"
 	"github.com/foresail-dev/foresail/internal/adapter/status"
 	"github.com/foresail-dev/foresail/internal/prometheus/objective"
+	"github.com/foresail-dev/foresail/internal/scaling/keda"
 	"github.com/foresail-dev/foresail/internal/scaling/policy"
 )
 
@@ -32,6 +33,8 @@ type Env struct {
 type Specs interface {
 	Policy(types.NamespacedName) *v1alpha1.ScalingPolicy
 	HPA(*v1alpha1.ScalingPolicy) *autoscalingv2.HorizontalPodAutoscaler
+	// ScaledObject is the one that the policy's HPA is made from. The first calls may wait a few seconds for the cluster's.
+	ScaledObject(context.Context, *v1alpha1.ScalingPolicy) *keda.ScaledObject
 }
 
 // Cluster reads workloads and their pods, as signals.Cluster does.

@@ -72,6 +72,10 @@ func (h *HistoryFetcher) replayHistory(ctx context.Context, candidate *engine.En
 	if err != nil {
 		return replay{err: err}
 	}
+	// CPU alone teaches nothing about a queue.
+	if past.ObjectiveErr != nil && request.Objective.Backlog != "" {
+		return replay{err: past.ObjectiveErr}
+	}
 	// History keeps its real pace, and ends where a fast clock stands.
 	shift := clock.PolicyTime(request.To).Sub(request.To)
 	learned := replay{candidate: candidate, badMatched: past.BadMatched, partial: span < h.span}

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -22,19 +23,28 @@ const (
 	querySharesOfLife = 4
 )
 
-// observe reads every signal and reports on each. The Problem is why there is no CPU reading.
+// observe reads every signal and reports on each. The Problem is why there is no CPU reading or, for a queue, why a query failed.
 func (r *Runner) observe(ctx context.Context, fleet *signals.Fleet, workload *signals.Workload, report *status.Report) (policy.Observation, *policy.Problem) {
-	rates, measured := r.readRates(ctx, report)
-	observed, problem := fleet.Observe(workload, cpuRules(r.env.Clock, &r.setup.settings), time.Now())
-	report.Check(v1alpha1.ConditionCPUSignal, v1alpha1.ReasonReading, problem)
-	if problem != nil {
-		r.env.Counters.SignalErrors.WithLabelValues("cpu").Inc()
+	config := &r.setup.settings
+	rates, measured, ratesProblem := r.readRates(ctx, report)
+	observed, problem := fleet.Observe(workload, cpuRules(r.env.Clock, config), time.Now())
+	if needsCPU(config, &observed) {
+		report.Check(v1alpha1.ConditionCPUSignal, v1alpha1.ReasonReading, problem)
+		if problem != nil {
+			r.env.Counters.SignalErrors.WithLabelValues("cpu").Inc()
+		}
 	}
-	observed.RequestRate, observed.BadRate, observed.RatesTime = rates.Requests, rates.Bad, measured
-	observed.RatesWindowSeconds = r.setup.settings.RatesWindow.Seconds()
+	observed.Halted = workload.Replicas == 0 && r.setup.haltsAtZero()
+	observed.RequestRate, observed.BadRate, observed.Backlog, observed.RatesTime = rates.Requests, rates.Bad, rates.Backlog, measured
+	observed.RatesWindowSeconds = config.RatesWindow.Seconds()
 	observed.StartupSeconds = r.startup.Measure(fleet.Starts).Seconds()
+	rememberPod(&r.lifecycle.origin.LastPod, &observed, fleet.Empty())
 	r.env.Clock.Rescale(&observed)
-	if stated := r.setup.settings.Startup; stated != nil {
+	if config.Queue != nil {
+		problem = ratesProblem
+		observed.RequestRate = r.env.Clock.PolicyRate(observed.RequestRate)
+	}
+	if stated := config.Startup; stated != nil {
 		report.Status.StartupSeconds = new(int32(stated.Seconds()))
 	} else if observed.StartupSeconds > 0 {
 		report.Status.StartupSeconds = new(int32(observed.StartupSeconds))
@@ -42,31 +52,47 @@ func (r *Runner) observe(ctx context.Context, fleet *signals.Fleet, workload *si
 	return observed, problem
 }
 
+// needsCPU is false where no CPU reading is not a problem: a queue's consumer is judged on CPU only if its baseline was, and only while it runs.
+func needsCPU(config *settings.Settings, observed *policy.Observation) bool {
+	return config.Queue == nil || (config.Queue.Baseline == 0 && config.HasCPUMetric() && observed.Ready > 0)
+}
+
+// rememberPod notes what the pods show, and fills it in where they cannot, as at zero.
+func rememberPod(last *v1alpha1.LastPod, observed *policy.Observation, noPods bool) {
+	observed.StartupSeconds = cmp.Or(observed.StartupSeconds, last.StartupSeconds)
+	if noPods {
+		observed.CPURequest, observed.MemoryRequest = last.CPURequest, last.MemoryRequest
+	}
+	*last = v1alpha1.LastPod{StartupSeconds: observed.StartupSeconds, CPURequest: observed.CPURequest, MemoryRequest: observed.MemoryRequest}
+}
+
 func cpuRules(clock clock.Clock, settings *settings.Settings) signals.CPURules {
 	return signals.CPURules{
 		Container: settings.Container, Warmup: clock.WallSpan(settings.Warmup), MaxAge: clock.WallSpan(oldestReading),
-		RequestOptional: settings.Guard.Percent == 0 && settings.Baseline.Cores > 0,
+		RequestOptional: settings.Guard.Percent == 0 && (settings.Baseline.Cores > 0 || settings.Queue != nil),
 	}
 }
 
-// readRates returns the objective's rates and when they were measured.
-func (r *Runner) readRates(ctx context.Context, report *status.Report) (rates objective.Rates, measured time.Time) {
+// readRates returns the objective's readings, when they were measured, and why any is missing.
+func (r *Runner) readRates(ctx context.Context, report *status.Report) (rates objective.Rates, measured time.Time, problem *policy.Problem) {
 	if r.setup.policy.Spec.Objective == nil {
-		return rates, measured
+		return rates, measured, nil
 	}
-	problem := r.setup.refusal
+	problem = r.setup.refusal
 	if problem == nil {
 		rates, measured, problem = r.query(ctx)
 	}
 	if problem != nil {
 		r.env.Counters.SignalErrors.WithLabelValues("prometheus").Inc()
+	}
+	if problem != nil && r.setup.settings.Queue == nil {
 		problem = &policy.Problem{Reason: problem.Reason, Message: problem.Message + "; carrying on from CPU"}
 	}
 	report.Check(v1alpha1.ConditionObjectiveSignal, v1alpha1.ReasonReading, problem)
 	if objective := r.setup.objective; objective != nil && objective.Bad != "" {
 		r.reportBadQuery(objective.Bad, rates.BadMatched, problem == nil, report)
 	}
-	return rates, measured
+	return rates, measured, problem
 }
 
 func (r *Runner) query(ctx context.Context) (objective.Rates, time.Time, *policy.Problem) {
@@ -74,14 +100,7 @@ func (r *Runner) query(ctx context.Context) (objective.Rates, time.Time, *policy
 	defer cancel()
 	// Policies that ask for the same moment can share a request.
 	at := time.Now().Add(-r.env.Clock.WallSpan(objective.Delay)).Truncate(r.env.Clock.Tick())
-	rates, problem := objective.ReadRates(ctx, r.env.Prometheus.Client, *r.setup.objective, at)
-	if problem == nil && r.setup.sampleTimeQuery != "" {
-		at, problem = objective.ReadSampleTime(ctx, r.env.Prometheus.Client, r.setup.sampleTimeQuery, at, r.env.Clock.WallSpan(oldestReading))
-	}
-	if problem != nil {
-		return objective.Rates{}, time.Time{}, problem
-	}
-	return rates, at, nil
+	return r.setup.live.Read(ctx, r.env.Prometheus.Client, at, r.env.Clock.WallSpan(oldestReading))
 }
 
 // reportBadQuery points out a query that may be mistyped, since that looks just like a service with no errors.

@@ -1,5 +1,5 @@
 // Package runner takes one policy from its signals to a decision, and looks after its engine's learned state.
-// It never changes the engine's count.
+// It never changes the engine's count, and gives one of its own only to wake a workload from zero.
 package runner
 
 import (
@@ -10,6 +10,7 @@ import (
 	"runtime/debug"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -111,7 +112,7 @@ func (r *Runner) post(ctx context.Context, report *status.Report) {
 
 // decide fills in a report. Its Problem is why there is no value.
 func (r *Runner) decide(ctx context.Context, scaling *v1alpha1.ScalingPolicy, fleet *signals.Fleet, report *status.Report) *policy.Problem {
-	r.refreshSetup(scaling)
+	r.refreshSetup(ctx, scaling)
 	if r.setup.problem != nil {
 		return r.setup.problem
 	}
@@ -125,8 +126,9 @@ func (r *Runner) decide(ctx context.Context, scaling *v1alpha1.ScalingPolicy, fl
 		return problemOf(err)
 	}
 	defer r.lifecycle.describe(report)
-	if workload.Replicas == 0 {
-		return &policy.Problem{Reason: v1alpha1.ReasonScaledToZero, Message: "the workload is scaled to zero, so the policy is paused, as its HPA is"}
+	// Only a policy that may go to zero has anything to learn or decide there.
+	if workload.Replicas == 0 && r.setup.settings.Rules.Min > 0 {
+		return r.conclude(report, policy.Decision{}, workload, nil)
 	}
 	if !fleet.Covers(workload) {
 		fleet = ReadFleets(ctx, r.env.Cluster, workload)[0]
@@ -144,22 +146,37 @@ func (r *Runner) decide(ctx context.Context, scaling *v1alpha1.ScalingPolicy, fl
 	if r.lifecycle.phase.learns() {
 		r.milestones.Note(r.setup.settings.Paused, r.inCharge.Learning())
 	}
+	return r.conclude(report, decision, workload, missing)
+}
+
+// conclude reports a decision. missing is why the policy's main signal has no reading, if it has none.
+func (r *Runner) conclude(report *status.Report, decision policy.Decision, workload *signals.Workload, missing *policy.Problem) *policy.Problem {
+	if workload.Replicas == 0 && r.setup.haltsAtZero() {
+		return scaledToZero
+	}
+	if workload.Replicas == 0 && decision.Replicas == nil {
+		decision = r.setup.wake()
+	}
 	report.DescribeDecision(&decision, &r.setup.settings)
 	if decision.Replicas == nil {
 		return noValue(&decision, missing)
 	}
-	report.Succeed(&r.setup.target, observed.Replicas)
+	if *decision.Replicas < min(1, r.setup.settings.Rules.Min) {
+		return policy.Problemf(v1alpha1.ReasonInternalError, "the engine chose %d pods, which this autoscaler does not allow", *decision.Replicas)
+	}
+	report.Succeed(&r.setup.target, workload.Replicas)
 	return nil
 }
 
-func (r *Runner) refreshSetup(scaling *v1alpha1.ScalingPolicy) {
+func (r *Runner) refreshSetup(ctx context.Context, scaling *v1alpha1.ScalingPolicy) {
+	scaled := r.env.Specs.ScaledObject(ctx, scaling)
 	autoscaler, last := r.env.Specs.HPA(scaling), r.setup
-	if last != nil && SamePolicy(last.policy, scaling) && SameHPA(last.autoscaler, autoscaler) {
-		// Equal copies, but the mirror's: keeping the old ones would double the memory.
-		last.policy, last.autoscaler = scaling, autoscaler
+	if last != nil && SamePolicy(last.policy, scaling) && SameHPA(last.autoscaler, autoscaler) && equality.Semantic.DeepEqual(last.scaled, scaled) {
+		// Equal copies, but the mirror's: keeping the old ones would double the memory, and miss a change in the HPA's status.
+		last.policy, last.autoscaler, last.scaled = scaling, autoscaler, scaled
 		return
 	}
-	r.setup = newSetup(scaling, autoscaler, &r.env.Prometheus)
+	r.setup = newSetup(scaling, autoscaler, scaled, &r.env.Prometheus)
 	if last == nil || last.settings.Mode != r.setup.settings.Mode || last.settings.Algorithm != r.setup.settings.Algorithm {
 		r.inCharge = nil
 	}
@@ -182,6 +199,8 @@ func (r *Runner) readWorkload(ctx context.Context) (*signals.Workload, *policy.P
 // noValue prefers the signal's own problem, which names the cause, to the engine's "no reading".
 func noValue(decision *policy.Decision, missing *policy.Problem) *policy.Problem {
 	switch {
+	case decision.Guard == policy.GuardRollout:
+		return &policy.Problem{Reason: v1alpha1.ReasonHeldForRollout, Message: decision.Reason}
 	case missing == nil:
 		return &policy.Problem{Reason: v1alpha1.ReasonNoSignal, Message: decision.Reason}
 	case missing.Reason == v1alpha1.ReasonNoCPURequest || missing.Reason == v1alpha1.ReasonContainerNotFound:

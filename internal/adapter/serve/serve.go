@@ -94,7 +94,7 @@ func (s *Server) follow(ctx context.Context) {
 
 // DesiredReplicas implements provider.Source.
 func (s *Server) DesiredReplicas(namespace, name string) (provider.Value, error) {
-	entry, err := s.Served(s.reader.View(), types.NamespacedName{Namespace: namespace, Name: name})
+	value, err := s.Peek(namespace, name)
 	switch {
 	case err == nil:
 		s.counters.Reads.WithLabelValues("ok").Inc()
@@ -103,8 +103,17 @@ func (s *Server) DesiredReplicas(namespace, name string) (provider.Value, error)
 	default:
 		s.counters.Reads.WithLabelValues("unavailable").Inc()
 	}
-	return provider.Value{Replicas: entry.Replicas, Time: entry.Decided}, err
+	return value, err
 }
+
+// Peek is DesiredReplicas, but is not counted as a read.
+func (s *Server) Peek(namespace, name string) (provider.Value, error) {
+	entry, err := s.Served(s.reader.View(), types.NamespacedName{Namespace: namespace, Name: name})
+	return provider.Value{Replicas: entry.Replicas, Zero: entry.Zero, Time: entry.Decided}, err
+}
+
+// Tick is how often the values can change.
+func (s *Server) Tick() time.Duration { return s.clock.Tick() }
 
 // Served is the one rule for what the metric and its gauge show.
 func (s *Server) Served(view *snapshot.View, key types.NamespacedName) (snapshot.Entry, error) {
@@ -125,10 +134,13 @@ func (s *Server) Served(view *snapshot.View, key types.NamespacedName) (snapshot
 		return snapshot.Entry{}, errors.New("it has not been decided yet, or is past the limit on policies; see its Ready condition")
 	case time.Since(entry.Decided) > s.clock.Life():
 		return snapshot.Entry{}, fmt.Errorf("its value is stale: the last decision is over %s old", s.clock.Life())
-	case entry.Replicas == 0 && entry.Problem == "":
+	case !entry.HasValue() && entry.Problem == "":
 		return snapshot.Entry{}, errors.New("see its Ready condition")
-	case entry.Replicas == 0:
+	case !entry.HasValue():
 		return snapshot.Entry{}, errors.New(entry.Problem)
+	case entry.Zero && s.overdue(view, &entry):
+		// Even at zero it would say that no work is waiting, which nobody has checked.
+		return snapshot.Entry{}, ErrOverdue
 	case !policy.MayServe(entry.Replicas, seen.hpaCount(key.Namespace, cmp.Or(entry.HPA, key.Name)), s.overdue(view, &entry)):
 		return snapshot.Entry{}, ErrOverdue
 	}

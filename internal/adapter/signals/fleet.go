@@ -26,6 +26,9 @@ func (f *Fleet) Covers(workload *Workload) bool {
 	return f != nil && f.workload.UID == workload.UID && (f.workload == workload || f.workload.Selector.String() == workload.Selector.String())
 }
 
+// Empty is true if the workload has no active pod.
+func (f *Fleet) Empty() bool { return len(f.pods) == 0 }
+
 // Starts yields when each pod started.
 func (f *Fleet) Starts(yield func(pod.Start) bool) {
 	for _, one := range f.pods {

@@ -17,6 +17,14 @@ type event struct{ kind, reason, message string }
 // noteworthy are the healthy reasons that deserve an event.
 var noteworthy = []string{v1alpha1.ReasonReset, v1alpha1.ReasonDiscarded, v1alpha1.ReasonSeeded, v1alpha1.ReasonLearned}
 
+// severityOf is Normal for the false conditions that are deliberate.
+func severityOf(reason string) string {
+	if reason == v1alpha1.ReasonHeldForRollout || reason == v1alpha1.ReasonScaledObjectPaused {
+		return corev1.EventTypeNormal
+	}
+	return corev1.EventTypeWarning
+}
+
 func eventsOf(before *v1alpha1.ScalingPolicyStatus, after *Result) (events []event) {
 	add := func(kind, reason, message string) {
 		if !slices.ContainsFunc(events, func(e event) bool { return e.message == message }) {
@@ -33,7 +41,7 @@ func eventsOf(before *v1alpha1.ScalingPolicyStatus, after *Result) (events []eve
 		for _, problem := range after.Problems(&now) {
 			ended = slices.DeleteFunc(ended, func(reason string) bool { return reason == problem.Reason })
 			if !slices.Contains(known, problem.Reason) {
-				add(corev1.EventTypeWarning, problem.Reason, problem.Message)
+				add(severityOf(problem.Reason), problem.Reason, problem.Message)
 			}
 		}
 		switch {

@@ -100,8 +100,14 @@ func (r *Report) DescribeSetup(settings *settings.Settings) {
 // DescribeDecision reports what the engine said.
 func (r *Report) DescribeDecision(decision *policy.Decision, settings *settings.Settings) {
 	r.Status.Reason, r.Status.Guard, r.Decision = decision.Reason, string(decision.Guard), *decision
-	if decision.Baseline > 0 {
+	// Where the baseline cannot be at zero, 0 means unknown.
+	if decision.Baseline > 0 || (settings.Queue != nil && settings.BaselineRules.Min == 0 && decision.Replicas != nil) {
 		r.Status.BaselineReplicas = new(int32(decision.Baseline))
+	}
+	if figures := decision.Figures; figures != nil && figures.Queue != nil {
+		r.Status.Queue = &v1alpha1.QueueStatus{
+			Backlog: legible(figures.Queue.Backlog), WaitSeconds: legible(figures.Queue.WaitSeconds), PodRate: legible(figures.PerPod),
+		}
 	}
 	// Configured already shows those about the set-up.
 	notices := slices.DeleteFunc(slices.Clone(decision.Notices), func(notice policy.Problem) bool { return slices.Contains(settings.Notices, notice) })
@@ -143,7 +149,8 @@ func legible(figure float64) float64 { return math.Round(figure*1e6) / 1e6 }
 // Succeed gives the decision's value, for a workload that is set to current.
 func (r *Report) Succeed(target *signals.Target, current int) {
 	r.Status.DesiredReplicas = new(int32(*r.Decision.Replicas))
-	r.Replicas, r.Target = r.Decision.ValueAt(current), target
+	r.SetValue(r.Decision.ValueAt(current))
+	r.Target = target
 	r.Check(v1alpha1.ConditionReady, v1alpha1.ReasonServing, nil)
 }
 
