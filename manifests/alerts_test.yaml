@@ -23,6 +23,23 @@ tests:
     promql_expr_test:
       - {expr: 'count_over_time(ALERTS{alertstate="firing"}[2h])', eval_time: 2h, exp_samples: []}
 
+  - name: a long canary, a queue asleep at zero and a paused ScaledObject
+    interval: 1m
+    input_series:
+      - {series: 'foresail_leader{pod="a"}', values: 1x120}
+      - {series: 'foresail_leader{pod="b"}', values: 0x120}
+      - {series: 'foresail_policy_info{policy_namespace="shop",policy="canary",mode="Live"}', values: 1x120}
+      - {series: 'foresail_policy_ready{policy_namespace="shop",policy="canary"}', values: 0x120}
+      - {series: 'foresail_policy_problem{policy_namespace="shop",policy="canary",condition="Ready",reason="HeldForRollout"}', values: 1x120}
+      - {series: 'foresail_policy_info{policy_namespace="shop",policy="asleep",mode="Live"}', values: 1x120}
+      - {series: 'foresail_policy_ready{policy_namespace="shop",policy="asleep"}', values: 1x120}
+      - {series: 'foresail_desired_replicas{policy_namespace="shop",policy="asleep"}', values: 0x120}
+      - {series: 'foresail_policy_info{policy_namespace="shop",policy="paused"}', values: 1x120}
+      - {series: 'foresail_policy_ready{policy_namespace="shop",policy="paused"}', values: 0x120}
+      - {series: 'foresail_policy_problem{policy_namespace="shop",policy="paused",condition="Ready",reason="ScaledObjectPaused"}', values: 1x120}
+    promql_expr_test:
+      - {expr: 'count_over_time(ALERTS{alertstate="firing"}[2h])', eval_time: 2h, exp_samples: []}
+
   - name: every replica gone
     interval: 1m
     input_series:
@@ -78,6 +95,15 @@ tests:
             exp_annotations:
               summary: shop/web is Live and serves no value.
               description: Its HPA cannot scale down, and scales up only on its guard.
+
+  - name: KEDA drops a metric for a moment, and another for good
+    interval: 1m
+    input_series:
+      - {series: 'foresail_leader{pod="a"}', values: 1x20}
+      - {series: 'foresail_policy_problem{policy_namespace="shop",policy="brief",condition="Configured",reason="MetricDroppedByKEDA"}', values: _x10 1 1 stale}
+      - {series: 'foresail_policy_problem{policy_namespace="shop",policy="web",condition="Configured",reason="MetricDroppedByKEDA"}', values: 1x20}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 12m, exp_samples: [{labels: '{alertname="ForesailMetricDroppedByKEDA",policy_namespace="shop",policy="web"}', value: 1}]}
 
   - name: a fall-back fires at once, lasts through a fail-over, is one alert, and ends
     interval: 1m

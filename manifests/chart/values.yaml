@@ -18,6 +18,15 @@ apiService:
   # rendered output, such as Argo CD, would overwrite it. Hence the default is to create it by hand.
   create: false
 
+keda:
+  # Serve KEDA's external scaler, at foresail.NAMESPACE.svc:9090. KEDA must be installed, and apiService.enabled false.
+  enabled: false
+  # Where KEDA runs. The adapter keeps KEDA's client certificate in the Secret foresail-keda there.
+  namespace: keda
+  networkPolicy:
+    # Let only that namespace reach the scaler. It leaves the other ports open to all, so if you have a policy of your own, extend that instead.
+    enabled: false
+
 crds:
   # The chart upgrades the CRDs, and leaves them on uninstall. Set false to manage them yourself.
   install: true
@@ -82,6 +91,7 @@ hostNetwork: false
 ports:
   https: 6443
   metrics: 8080
+  keda: 7443
 
 resources:
   requests:

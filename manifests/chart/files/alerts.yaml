@@ -34,12 +34,20 @@ groups:
         expr: |
           max by (policy_namespace, policy) (foresail_policy_ready) == 0
           and on (policy_namespace, policy) foresail_policy_info{mode="Live"}
-          unless on (policy_namespace, policy) foresail_policy_problem{reason="ScaledToZero"}
+          unless on (policy_namespace, policy) foresail_policy_problem{reason=~"ScaledToZero|HeldForRollout"}
         for: 10m
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.policy_namespace }}/{{ $labels.policy }} is Live and serves no value."
           description: Its HPA cannot scale down, and scales up only on its guard.
+      # The policy is then in Shadow, so the alert above is silent.
+      - alert: ForesailMetricDroppedByKEDA
+        expr: max by (policy_namespace, policy) (foresail_policy_problem{reason="MetricDroppedByKEDA"})
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "KEDA's HPA does not read {{ $labels.policy_namespace }}/{{ $labels.policy }}, although a trigger names it."
+          description: Only its raised guards scale the workload. The policy's Configured condition says what to do.
       # The ranges keep it firing through a fail-over, when no replica exports a policy's series.
       - alert: ForesailFellBack
         expr: |
@@ -70,7 +78,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.policy_namespace }}/{{ $labels.policy }} has overspent its budget."
-          description: More requests were bad than its objective allows, whatever the cause. With no objective nothing measures them, and this is only an estimate of its risk of overload.
+          description: More requests were bad, or messages late, than its objective allows, whatever the cause. With no objective nothing measures them, and this is only an estimate of its risk of overload.
       - alert: ForesailNoRedundancy
         expr: count(foresail_leader) < 2
         for: 30m
@@ -110,5 +118,5 @@ groups:
         for: 30m
         labels: {severity: warning}
         annotations:
-          summary: Foresail cannot read its certificate Secret or update its APIService.
+          summary: Foresail cannot keep its certificate Secrets or its APIService up to date.
           description: Running replicas keep their certificate, but a new one may not start.

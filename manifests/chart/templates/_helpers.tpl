@@ -21,6 +21,19 @@ foresail-serving
 {{- end }}
 {{- end }}
 
+{{/* Not empty if the scaler is on. `helm upgrade --reuse-values` from a release that had no such value leaves it unset. */}}
+{{- define "foresail.keda" -}}
+{{- if (.Values.keda).enabled }}true{{ end }}
+{{- end }}
+
+{{- define "foresail.kedaNamespace" -}}
+{{ .Values.keda.namespace | default "keda" }}
+{{- end }}
+
+{{- define "foresail.kedaPort" -}}
+{{ .Values.ports.keda | default 7443 }}
+{{- end }}
+
 {{- define "foresail.subject" -}}
 subjects:
   - kind: ServiceAccount
@@ -37,6 +50,10 @@ subjects:
 - --apiservice-owner=foresail
 {{- else }}
 - --apiservice=false
+{{- end }}
+{{- if include "foresail.keda" . }}
+- --keda-address=:{{ include "foresail.kedaPort" . }}
+- --keda-namespace={{ include "foresail.kedaNamespace" . }}
 {{- end }}
 {{- if ne .Values.certificates.source "own" }}
 - --tls-cert-file=/etc/foresail/tls/tls.crt

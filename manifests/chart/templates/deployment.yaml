@@ -85,6 +85,10 @@ spec:
             - name: metrics
               containerPort: {{ .Values.ports.metrics }}
             {{- end }}
+            {{- if include "foresail.keda" . }}
+            - name: keda
+              containerPort: {{ include "foresail.kedaPort" . }}
+            {{- end }}
           startupProbe:
             httpGet: {path: /livez, port: https, scheme: HTTPS}
             periodSeconds: 2

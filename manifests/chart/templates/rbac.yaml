@@ -30,6 +30,10 @@ rules:
   - apiGroups: [autoscaling]
     resources: [horizontalpodautoscalers]
     verbs: [list, watch]
+  # Only a ScaledObject says whether KEDA may go to zero. The rule does nothing in a cluster without KEDA.
+  - apiGroups: [keda.sh]
+    resources: [scaledobjects]
+    verbs: [list, watch]
   - apiGroups: [apps]
     resources: [deployments, replicasets, statefulsets]
     verbs: [list, watch]
@@ -98,6 +102,12 @@ rules:
   - apiGroups: [""]
     resources: [secrets]
     resourceNames: [foresail-tls]
+    verbs: [get, update]
+  {{- end }}
+  {{- if include "foresail.keda" . }}
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [foresail-keda-ca]
     verbs: [get, update]
   {{- end }}
 ---

@@ -17,3 +17,10 @@ spec:
       port: {{ .Values.ports.metrics }}
       targetPort: metrics
     {{- end }}
+    {{- if include "foresail.keda" . }}
+    - name: keda
+      port: 9090
+      targetPort: keda
+      # A mesh must pass the connection through, or KEDA's certificate would not arrive.
+      appProtocol: tls
+    {{- end }}

@@ -8,9 +8,11 @@ data:
     end
     -- These pass without a change to the policy: in one sync it may come before its HPA, workload or pods.
     local passing = {HPANotFound = true, TargetNotFound = true, NoSignal = true}
+    -- These are deliberate.
+    local resting = {ScaledToZero = true, ScaledObjectPaused = true, HeldForRollout = true}
     for _, condition in ipairs(status.conditions) do
       if condition.type == "Ready" then
-        if condition.status == "True" or condition.reason == "ScaledToZero" then
+        if condition.status == "True" or resting[condition.reason] then
           return {status = "Healthy", message = (status.mode or "Shadow") .. ": " .. (status.reason or condition.reason)}
         elseif passing[condition.reason] then
           return {status = "Progressing", message = condition.message}
