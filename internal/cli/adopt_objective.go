@@ -36,6 +36,7 @@ func (f *objectiveFlags) addTo(flags *pflag.FlagSet) {
 	flags.StringVar(&f.given.Requests, "requests", "", "PromQL `query` for all requests a second (default: the policy's, or found in Prometheus)")
 	flags.StringVar(&f.given.Bad, "bad", "", "PromQL `query` for bad requests a second")
 	flags.StringVar(&f.given.Good, "good", "", "PromQL `query` for good requests a second, in place of --bad")
+	addQueueFlags(flags, &f.given)
 	f.since = model.Duration(7 * 24 * time.Hour)
 	flags.Var(&f.since, "since", "how much history an objective is proposed from")
 	flags.Var(&f.finder.Selector, "selector", "label matchers for the queries that are found, in a store with several clusters, such as cluster=prod")
@@ -103,8 +104,8 @@ func (s *objectiveSearch) connectOnce() (*prom.Client, error) {
 
 // applyTo gives options the objectives for one HPA, or for several.
 func (s *objectiveSearch) applyTo(options adopt.Options, several bool) (adopt.Options, error) {
-	if several && s.given.Requests+s.given.Bad+s.given.Good != "" {
-		return options, errors.New("--requests, --bad and --good are for one HPA; name it, as hpa/NAME")
+	if several && s.given.Requests+s.given.Bad+s.given.Good+s.given.Backlog != "" {
+		return options, errors.New("--requests, --bad, --good and --backlog are for one HPA; name it, as hpa/NAME")
 	}
 	// Editing a file contacts nothing unless it is told to.
 	if s.asked() || s.kube != nil || s.prometheus.Configured() {

@@ -12,6 +12,7 @@ import (
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/foresail-dev/foresail/api/v1alpha1"
 	"github.com/foresail-dev/foresail/internal/cli/cluster"
@@ -27,6 +28,8 @@ const Auto = "auto"
 // percentage is what a policy's target may be.
 var percentage = regexp.MustCompile(`^[1-9][0-9]?(\.[0-9]{1,10})?%?$`)
 
+var errNoQueueQueries = errors.New("a queue's queries are not looked for, so give both: --requests for the messages published a second, and --backlog for those that wait")
+
 // Check refuses flags that no policy could take.
 func Check(given v1alpha1.Objective) error {
 	switch {
@@ -34,9 +37,18 @@ func Check(given v1alpha1.Objective) error {
 		return fmt.Errorf("--objective is %q; want a percentage under 100, such as 99.8%%, or auto", given.Target)
 	case given.Bad != "" && given.Good != "":
 		return errors.New("give --bad or --good, not both")
+	case isQueue(given) && given.Bad+given.Good != "":
+		return errors.New("--backlog and --max-wait are for a queue, and take the place of --bad and --good; give one kind")
 	}
 	return nil
 }
+
+func isQueue(objective v1alpha1.Objective) bool {
+	return objective.Backlog != "" || objective.MaxWait != nil
+}
+
+// Same is true of two objectives that say the same. == would compare the addresses of their maxWait.
+func Same(a, b v1alpha1.Objective) bool { return equality.Semantic.DeepEqual(a, b) }
 
 // Merge lays the flags over a policy's objective, field by field. stated may be nil. The target is Auto only if it is still to be proposed:
 // a service spends its budget once adopted, so proposing again for the same queries would loosen the target each time.
@@ -44,23 +56,43 @@ func Merge(given v1alpha1.Objective, stated *v1alpha1.Objective) (v1alpha1.Objec
 	before := *cmp.Or(stated, &v1alpha1.Objective{})
 	merged := before
 	merged.Requests = cmp.Or(given.Requests, merged.Requests)
-	if given.Bad != "" || given.Good != "" {
+	switch {
+	case given.Bad != "" || given.Good != "":
 		merged.Bad, merged.Good = given.Bad, given.Good
+		merged.Backlog, merged.MaxWait = "", nil
+	case isQueue(given):
+		merged.Bad, merged.Good = "", ""
+		merged.Backlog, merged.MaxWait = cmp.Or(given.Backlog, merged.Backlog), cmp.Or(given.MaxWait, merged.MaxWait)
 	}
 	switch {
-	case given.Target == Auto && (stated == nil || merged != before):
+	case given.Target == Auto && (stated == nil || !Same(merged, before)):
 		merged.Target = Auto
 	case given.Target != Auto && given.Target != "":
 		merged.Target = strings.TrimSuffix(given.Target, "%") + "%"
 	}
 	switch hasPart := merged.Bad != "" || merged.Good != ""; {
 	case merged == v1alpha1.Objective{}:
+	case isQueue(merged):
+		return merged, checkQueue(merged)
 	case merged.Target == "":
 		return merged, errors.New("the objective's queries need a target, such as --objective 99.8%")
 	case (merged.Requests != "") != hasPart || (merged.Bad != "" && merged.Good != ""):
-		return merged, errors.New("the objective needs --requests and exactly one of --bad and --good")
+		return merged, errors.New("the objective needs --requests and exactly one of --bad and --good, or --backlog for a queue")
 	}
 	return merged, nil
+}
+
+// checkQueue allows a queue's objective to have no queries, as a trace is replayed without them.
+func checkQueue(merged v1alpha1.Objective) error {
+	switch {
+	case merged.Target == "" || merged.Target == Auto:
+		return errors.New("a queue needs a target, which auto cannot propose: give the share of messages that must start within --max-wait, such as --objective 99%")
+	case merged.MaxWait == nil:
+		return errors.New("--backlog needs --max-wait, which is how long a message may wait, such as 60s")
+	case (merged.Requests == "") != (merged.Backlog == ""):
+		return errNoQueueQueries
+	}
+	return nil
 }
 
 // Incomplete is true of a merged objective that lacks its target or its queries.
@@ -90,6 +122,9 @@ type Finder struct {
 
 // Complete finds what a merged objective lacks. If there is nothing to be had, the error is a [*discover.NotFoundError].
 func (f Finder) Complete(ctx context.Context, workload Workload, merged v1alpha1.Objective) (*discover.Proposal, error) {
+	if isQueue(merged) {
+		return nil, errNoQueueQueries
+	}
 	request := f.request(ctx, workload)
 	if merged.Target != Auto {
 		request.Target = merged.Target

@@ -3,13 +3,21 @@ package propose
 import (
 	"strings"
 	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/foresail-dev/foresail/api/v1alpha1"
 )
 
 type objective = v1alpha1.Objective
 
+func wait(seconds time.Duration) *metav1.Duration {
+	return &metav1.Duration{Duration: seconds * time.Second}
+}
+
 func TestMerge(t *testing.T) {
+	queue := &objective{Target: "99%", Requests: "all", Backlog: "ready", MaxWait: wait(60)}
 	stated := &objective{Target: "99%", Requests: "all", Bad: "errors"}
 	for name, c := range map[string]struct {
 		given      objective
@@ -26,13 +34,24 @@ func TestMerge(t *testing.T) {
 		"a new target":            {given: objective{Target: "99.5%"}, stated: stated, want: objective{Target: "99.5%", Requests: "all", Bad: "errors"}},
 		"queries with no target":  {given: objective{Requests: "all", Bad: "errors"}, err: "need a target"},
 		"requests with no second": {given: objective{Target: Auto, Requests: "all"}, err: "exactly one"},
+
+		"a queue":                {given: *queue, want: *queue},
+		"a queue, for a trace":   {given: objective{Target: "99", MaxWait: wait(60)}, want: objective{Target: "99%", MaxWait: wait(60)}, incomplete: true},
+		"a new deadline":         {given: objective{MaxWait: wait(90)}, stated: queue, want: objective{Target: "99%", Requests: "all", Backlog: "ready", MaxWait: wait(90)}},
+		"auto keeps a queue's":   {given: objective{Target: Auto, MaxWait: wait(60)}, stated: queue, want: *queue},
+		"a backlog replaces bad": {given: objective{Backlog: "ready", MaxWait: wait(60)}, stated: stated, want: *queue},
+		"bad replaces a backlog": {given: objective{Bad: "errors"}, stated: queue, want: *stated},
+		"auto for a queue":       {given: objective{Target: Auto, Requests: "all", Backlog: "ready", MaxWait: wait(60)}, err: "auto cannot propose"},
+		"a backlog, no deadline": {given: objective{Target: "99", Requests: "all", Backlog: "ready"}, err: "needs --max-wait"},
+		"a backlog, no arrivals": {given: objective{Target: "99", Backlog: "ready", MaxWait: wait(60)}, err: "give both"},
+		"a deadline, no backlog": {given: objective{MaxWait: wait(60)}, stated: stated, err: "give both"},
 	} {
 		got, err := Merge(c.given, c.stated)
 		if c.err != "" {
 			if err == nil || !strings.Contains(err.Error(), c.err) {
 				t.Errorf("%s: got %v, want %q", name, err, c.err)
 			}
-		} else if err != nil || got != c.want || Incomplete(got) != c.incomplete {
+		} else if err != nil || !Same(got, c.want) || Incomplete(got) != c.incomplete {
 			t.Errorf("%s: got %+v, %v", name, got, err)
 		}
 	}
