@@ -4,7 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net"
+	"net/url"
 	"regexp"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -13,10 +17,15 @@ import (
 	"github.com/foresail-dev/foresail/internal/cli/cluster"
 	"github.com/foresail-dev/foresail/internal/cli/manifest"
 	"github.com/foresail-dev/foresail/internal/cli/progress"
+	"github.com/foresail-dev/foresail/internal/scaling/keda"
 )
 
-// maxGuard is a hundred times a pod's request, far past any real burst.
-const maxGuard = 10000
+const (
+	// maxGuard is a hundred times a pod's request, far past any real burst.
+	maxGuard = 10000
+	// maxPodRate keeps the queue guard, at the longest maxWait, within what an HPA can hold.
+	maxPodRate = 100_000_000
+)
 
 // relayName allows what can stand in a URL's path, as a metric's name must. Datadog's have @ and : in them.
 var relayName = regexp.MustCompile(`^([A-Za-z0-9_][^/%\s]{0,252})?$`)
@@ -32,12 +41,13 @@ type adoptFlags struct {
 func newAdoptCommand(shared *globals) *cobra.Command {
 	var flags adoptFlags
 	command := &cobra.Command{
-		Use:   "adopt (hpa/NAME... | -f PATH | -l SELECTOR | --all | -A)",
-		Short: "Hand HPAs to Foresail",
-		Long: "Prints the HPA, changed to read Foresail's count with its CPU target raised to a guard, and its\n" +
-			"ScalingPolicy. Nothing changes without --apply or --in-place. `release` undoes it.",
+		Use:   "adopt (hpa/NAME... | scaledobject/NAME... | -f PATH | -l SELECTOR | --all | -A)",
+		Short: "Hand HPAs or KEDA's ScaledObjects to Foresail",
+		Long: "Prints the HPA or ScaledObject, changed to read Foresail's count with its old targets raised to guards,\n" +
+			"and its ScalingPolicy. Nothing changes without --apply or --in-place. `release` undoes it.",
 		Example: "  foresail adopt hpa/web --shadow --apply   # watch first, with no effect\n" +
 			"  foresail adopt hpa/web --objective auto --apply\n" +
+			"  foresail adopt scaledobject/worker --objective 99% --max-wait 60s --requests QUERY --backlog QUERY\n" +
 			"  foresail adopt -f web.yaml --in-place     # for Git; a folder works too\n" +
 			"  foresail adopt -A -l tier=web --apply",
 		ValidArgsFunction: shared.completeHPAs,
@@ -57,6 +67,10 @@ func newAdoptCommand(shared *globals) *cobra.Command {
 	set.BoolVar(&flags.options.Shadow, "shadow", false, "make the policy alone, and leave the HPA as it is")
 	set.IntVar(&flags.options.Guard, "guard", 0, "CPU guard, in percent of the request (default: chosen from the old target and the CPU limits)")
 	set.StringVar(&flags.options.Relay, "relay", "", "external metric under which another provider, such as prometheus-adapter, serves the value")
+	set.Float64Var(&flags.options.PodRate, "pod-rate", 0, "messages a second that one busy consumer takes, for the queue guard (default: what its policy has learned)")
+	set.StringVar(&flags.options.QueueMetric, "queue-metric", "", "`name` or number of the metric or trigger that is the queue's length, where several could be")
+	set.StringVar(&flags.options.ScalerAddress, "scaler-address", "", "`host:port` at which KEDA reaches Foresail (default: found in the cluster, or that of a default install)")
+	set.StringVar(&flags.options.RelayServer, "relay-server", "", "`URL` of a Prometheus from which KEDA reads the value, in place of Foresail's scaler")
 	set.BoolVar(&flags.apply, "apply", false, "change the cluster, once the policy is serving a value")
 	set.BoolVar(&flags.force, "force", false, "with --apply, change an HPA that Argo CD, Flux or Helm manages")
 	set.DurationVar(&flags.timeout, "timeout", 2*time.Minute, "with --apply, how long to wait for a value")
@@ -71,6 +85,8 @@ func (f *adoptFlags) check(cmd *cobra.Command, args []string) error {
 		return fmt.Errorf("--guard is %d; want a percentage from 1 to %d", guard, maxGuard)
 	case !relayName.MatchString(f.options.Relay):
 		return fmt.Errorf("--relay is %q; want a metric's name, such as foresail-desired-replicas", f.options.Relay)
+	case cmd.Flags().Changed("pod-rate") && !(f.options.PodRate > 0 && f.options.PodRate <= maxPodRate):
+		return fmt.Errorf("--pod-rate is %v; want the messages a second that one pod takes, above 0 and up to %d", f.options.PodRate, maxPodRate)
 	case f.apply && f.inPlace:
 		return errors.New("--apply changes the cluster and --in-place the file; run them one after the other")
 	case f.force && !f.apply:
@@ -78,7 +94,27 @@ func (f *adoptFlags) check(cmd *cobra.Command, args []string) error {
 	case f.convert && (f.path == "" || f.apply || f.options != adopt.Options{}):
 		return errors.New("--convert needs -f FILE, and goes only with --in-place")
 	}
-	return cmp.Or(f.objective.check(f.convert), f.checkSelection(args))
+	return cmp.Or(f.checkRoute(), f.objective.check(f.convert), f.checkSelection(args))
+}
+
+// checkRoute checks the flags that say how KEDA gets the value.
+func (f *adoptFlags) checkRoute() error {
+	address, server := f.options.ScalerAddress, f.options.RelayServer
+	if address != "" && server != "" {
+		return errors.New("give --scaler-address or --relay-server, not both")
+	}
+	if host, port, err := net.SplitHostPort(address); address != "" && (err != nil || host == "" || !isPort(port) || strings.ContainsAny(host, "/ ")) {
+		return fmt.Errorf("--scaler-address is %q; want a host and a port, such as %s", address, keda.ScalerAddress("foresail-system"))
+	}
+	if parsed, err := url.Parse(server); server != "" && (err != nil || parsed.Host == "" || (parsed.Scheme != "http" && parsed.Scheme != "https")) {
+		return fmt.Errorf("--relay-server is %q; want Prometheus' URL as KEDA reaches it, such as http://prometheus-operated.monitoring.svc:9090", server)
+	}
+	return nil
+}
+
+func isPort(text string) bool {
+	port, err := strconv.ParseUint(text, 10, 16)
+	return err == nil && port > 0
 }
 
 func (f *adoptFlags) run(cmd *cobra.Command, shared *globals) (*adopt.Result, error) {
@@ -88,7 +124,7 @@ func (f *adoptFlags) run(cmd *cobra.Command, shared *globals) (*adopt.Result, er
 			if f.convert {
 				return adopt.ConvertFile(file, selection)
 			}
-			options, err := search.applyTo(f.options, f.isFleet() || (len(f.selection.Names) == 0 && len(file.OfKind(manifest.KindHPA)) > 1))
+			options, err := search.applyTo(f.options, f.isFleet() || (len(f.selection.Names) == 0 && len(file.Autoscalers()) > 1))
 			if err != nil {
 				return nil, err
 			}

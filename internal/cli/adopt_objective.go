@@ -107,6 +107,9 @@ func (s *objectiveSearch) applyTo(options adopt.Options, several bool) (adopt.Op
 	if several && s.given.Requests+s.given.Bad+s.given.Good+s.given.Backlog != "" {
 		return options, errors.New("--requests, --bad, --good and --backlog are for one HPA; name it, as hpa/NAME")
 	}
+	if several && (options.PodRate > 0 || options.QueueMetric != "") {
+		return options, errors.New("--pod-rate and --queue-metric are for one HPA; name it, as hpa/NAME")
+	}
 	// Editing a file contacts nothing unless it is told to.
 	if s.asked() || s.kube != nil || s.prometheus.Configured() {
 		options.Objectives = &adopt.Objectives{Given: s.given, Several: several, Complete: s.complete, Source: s.source}

@@ -13,6 +13,7 @@ import (
 	"github.com/foresail-dev/foresail/internal/cli/progress"
 	"github.com/foresail-dev/foresail/internal/prometheus/locate"
 	"github.com/foresail-dev/foresail/internal/prometheus/prom"
+	"github.com/foresail-dev/foresail/internal/scaling/keda"
 )
 
 // connect returns a client for the cluster that kubectl's flags choose, and their namespace.
@@ -118,6 +119,9 @@ func (g *globals) completeHPAs(cmd *cobra.Command, _ []string, typed string) ([]
 			names = append(names, "hpa/"+name)
 		} else if strings.HasPrefix(name, typed) {
 			names = append(names, name)
+		}
+		if owner, owned := keda.OwnerOf(&autoscalers[i]); owned && strings.HasPrefix(cluster.ScaledPrefix+owner, typed) {
+			names = append(names, cluster.ScaledPrefix+owner)
 		}
 	}
 	return names, cobra.ShellCompDirectiveNoFileComp

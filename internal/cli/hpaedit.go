@@ -28,7 +28,7 @@ func (e *hpaEdit) checkSelection(args []string) error {
 	case err != nil:
 		return err
 	case e.isEmpty():
-		return errors.New("name an HPA, as hpa/NAME or with -f FILE, or select several with -l, --all or -A")
+		return errors.New("name an HPA, as hpa/NAME or scaledobject/NAME or with -f FILE, or select several with -l, --all or -A")
 	case e.path != "" && (e.all || e.allNamespaces):
 		return errors.New("-A and --all are for a cluster; -f takes every HPA that it holds, unless a name or -l picks some")
 	case e.inPlace && (e.path == "" || e.path == standardInput):

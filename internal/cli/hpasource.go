@@ -20,6 +20,8 @@ const standardInput = "-"
 // workloadKinds are refused as a first argument, where they would be taken for an HPA's name.
 var workloadKinds = []string{"deploy", "deployment", "deployments", "sts", "statefulset", "statefulsets"}
 
+var scaledJobKinds = []string{"sj", "scaledjob", "scaledjobs"}
+
 // hpaSource is the HPAs that a command is to work on: a selection from the cluster, or from the manifests at path.
 type hpaSource struct {
 	selection cluster.Selection
@@ -33,7 +35,7 @@ type hpaSource struct {
 
 func (s *hpaSource) addFlags(command *cobra.Command) {
 	flags := command.Flags()
-	flags.StringVarP(&s.path, "filename", "f", "", "manifest `file` or folder that holds the HPAs, or - for standard input")
+	flags.StringVarP(&s.path, "filename", "f", "", "manifest `file` or folder that holds the HPAs or ScaledObjects, or - for standard input")
 	addAllNamespaces(command, &s.allNamespaces, "take the HPAs of every namespace")
 	flags.BoolVar(&s.all, "all", false, "take every HPA of the namespace")
 	// kubectl's long name, --selector, picks series in Prometheus here.
@@ -48,19 +50,31 @@ func (s *hpaSource) addFlags(command *cobra.Command) {
 	flags.BoolVar(&s.details, "details", false, "list every HPA, where many would be summarized")
 }
 
-// readArgs takes hpa/NAME..., hpa NAME... or NAME....
+// readArgs takes hpa/NAME..., hpa NAME... or NAME..., and the first two with scaledobject in place of hpa.
 func (s *hpaSource) readArgs(args []string) error {
-	typed := strings.Join(args, " ")
+	sharedKind := "hpa"
 	if len(args) > 1 && !strings.Contains(args[0], "/") {
-		if kind, _ := cluster.SplitName(args[0] + "/"); cluster.IsHPAKind(kind) {
-			args = args[1:]
-		} else if slices.Contains(workloadKinds, kind) {
-			return notAnHPA(typed)
+		kind, _ := cluster.SplitName(args[0] + "/")
+		switch {
+		case cluster.IsHPAKind(kind) || cluster.IsScaledObjectKind(kind) || slices.Contains(scaledJobKinds, kind):
+			sharedKind, args = kind, args[1:]
+		case slices.Contains(workloadKinds, kind):
+			return notAnHPA(strings.Join(args, " "))
 		}
 	}
 	for _, argument := range args {
 		kind, name := cluster.SplitName(argument)
-		if name == "" || name == "." || strings.Contains(name, "/") || (name != argument && !cluster.IsHPAKind(kind)) {
+		if name == argument {
+			kind = sharedKind
+		}
+		switch {
+		case name == "" || name == "." || strings.Contains(name, "/"):
+			return notAnHPA(argument)
+		case slices.Contains(scaledJobKinds, kind):
+			return fmt.Errorf("%q: %w", name, manifest.ErrScaledJob)
+		case cluster.IsScaledObjectKind(kind):
+			name = cluster.ScaledPrefix + name
+		case !cluster.IsHPAKind(kind):
 			return notAnHPA(argument)
 		}
 		if !slices.Contains(s.selection.Names, name) {
@@ -74,7 +88,7 @@ func (s *hpaSource) readArgs(args []string) error {
 }
 
 func notAnHPA(typed string) error {
-	return fmt.Errorf("%q is not one HPA; write hpa/NAME, or -f PATH for a file or a folder", typed)
+	return fmt.Errorf("%q is not one HPA; write hpa/NAME or scaledobject/NAME, or -f PATH for a file or a folder", typed)
 }
 
 // searches is true if the HPAs are to be found, not named.

@@ -8,6 +8,7 @@ import (
 func TestHPAsAreNamedAsKubectlNamesThem(t *testing.T) {
 	for typed, want := range map[string]string{
 		"web": "web", "hpa": "hpa", "hpa web api": "web api", "hpa/web api hpa/web": "web api", "HorizontalPodAutoscaler.autoscaling web": "web",
+		"so web api": "scaledobject/web scaledobject/api", "ScaledObject.keda.sh/web hpa/web": "scaledobject/web web",
 	} {
 		var source hpaSource
 		if err := source.readArgs(strings.Fields(typed)); err != nil || strings.Join(source.selection.Names, " ") != want {
@@ -21,6 +22,8 @@ func TestSelectionsThatCouldTakeTheWrongHPAsAreRefused(t *testing.T) {
 		"":                   "name an HPA",
 		"deployment web":     "not one HPA",
 		"hpa/web deploy/api": "not one HPA",
+		"scaledjob/report":   "a ScaledJob",
+		"sj report":          "a ScaledJob",
 		"./manifests":        "-f PATH",
 		"web -A":             "not both",
 		"web -l a=b":         "not both",

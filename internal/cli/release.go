@@ -17,8 +17,8 @@ type releaseFlags struct {
 func newReleaseCommand(shared *globals) *cobra.Command {
 	var flags releaseFlags
 	command := &cobra.Command{
-		Use:   "release (hpa/NAME... | -f PATH | -l SELECTOR | --all | -A)",
-		Short: "Restore an HPA to what it was before adoption",
+		Use:   "release (hpa/NAME... | scaledobject/NAME... | -f PATH | -l SELECTOR | --all | -A)",
+		Short: "Restore an HPA or a ScaledObject to what it was before adoption",
 		Long: "Changes the cluster at once, even with the adapter down; with -f it prints the restored file.\n" +
 			"Later edits to other fields are kept. The policy stays, in Shadow.",
 		Example: "  foresail release hpa/web\n" +

@@ -1,14 +1,13 @@
-// Package adopt hands an HPA to Foresail and takes it back.
+// Package adopt hands an HPA, or the ScaledObject that KEDA makes one from, to Foresail and takes it back.
 //
 // Files and clusters share one editor: a cluster's objects are written to a manifest, edited there, and patched back.
 package adopt
 
 import (
-	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
@@ -17,6 +16,7 @@ import (
 	"github.com/foresail-dev/foresail/internal/cli/cluster"
 	"github.com/foresail-dev/foresail/internal/cli/manifest"
 	"github.com/foresail-dev/foresail/internal/scaling/hpa"
+	"github.com/foresail-dev/foresail/internal/scaling/keda"
 	"github.com/foresail-dev/foresail/internal/scaling/settings"
 )
 
@@ -26,13 +26,21 @@ type Options struct {
 	Shadow bool
 	// Guard is the CPU guard in percent; 0 chooses one.
 	Guard int
+	// PodRate is the messages a second that a busy consumer takes; 0 if the user did not say.
+	PodRate float64
+	// QueueMetric picks the queue's length among several metrics or triggers, by name or by place.
+	QueueMetric string
 	// Relay is the name under which another provider serves the value; empty if Foresail serves it.
 	Relay string
+	// ScalerAddress is where KEDA reaches Foresail's external scaler; empty for that of a default install.
+	ScalerAddress string
+	// RelayServer, if set, is a Prometheus from which KEDA reads the value, in place of the scaler.
+	RelayServer string
 	// Objectives is nil to leave objectives alone, and say nothing of them.
 	Objectives *Objectives
 }
 
-// adoption is the work on one HPA in a manifest.
+// adoption is the work on one HPA, or one ScaledObject, in a manifest.
 type adoption struct {
 	Change
 	options Options
@@ -41,12 +49,21 @@ type adoption struct {
 	pod *corev1.PodTemplateSpec
 	// nameTaken says whether another HPA's policy has a name.
 	nameTaken func(name string) bool
+	// learnedRate is a pod's rate as the policy's status gives it; 0 if it gives none.
+	learnedRate float64
+	// trial adds a ScaledObject's trigger and nothing else.
+	trial bool
+
+	// maxWait is 0 unless the policy will be a queue's.
+	maxWait time.Duration
 	// policy is the policy in the manifest, once run has placed it.
 	policy *manifest.Object
+	// tookOver is true once the autoscaler has been made to read the policy.
+	tookOver bool
 }
 
 func (a *adoption) run() error {
-	a.Namespace, a.Name, a.Outcome = a.entry.HPA.Namespace, a.entry.HPA.Name, Unchanged
+	a.start(a.entry)
 	if err := a.edit(); err != nil {
 		return a.fail(err)
 	}
@@ -58,13 +75,23 @@ func (a *adoption) edit() error {
 	if err != nil {
 		return err
 	}
-	if name, live := policyReadBy(a.entry, saved); live {
+	if err := a.readMaxWait(); err != nil {
+		return err
+	}
+	owner := controllerOf(a.entry)
+	if saved != nil && saved.KEDA != nil && a.entry.Scaled == nil && owner != nil {
+		a.leaveTo(owner, "it has the adoption record of %s, from which KEDA makes it; adopt that instead", owner)
+		return nil
+	}
+	if name, live := policyReadBy(a.entry, saved); live && (saved == nil || !saved.Trial) {
 		return a.revisit(name, saved)
 	}
-	owner := controllerOf(&a.entry.HPA.ObjectMeta)
 	if owner != nil && owner.Kind != kedaKind && !a.options.Shadow {
 		a.leaveTo(owner, "%s owns it, and its controller would undo any edit; add the metric through that object. --shadow works as it is", owner)
 		return nil
+	}
+	if a.entry.Scaled != nil {
+		owner = &Owner{kedaKind, a.entry.Scaled.Name}
 	}
 	if owner != nil && usesScalingModifiers(&a.entry.HPA.Spec) && !a.options.Shadow {
 		a.refuseScalingModifiers(owner)
@@ -79,85 +106,143 @@ func (a *adoption) edit() error {
 }
 
 func policyReadBy(entry manifest.Entry, saved *record) (string, bool) {
-	if entry.Policy != nil && hpa.MetricFor(&entry.HPA.Spec, entry.Policy) != nil {
+	if entry.Policy != nil && hpa.MetricFor(&entry.HPA.Spec, entry.Policy) != nil && entry.Scaled == nil {
 		return entry.Policy.Name, true
 	}
-	if name, live := cluster.PolicyReadBy(entry.HPA, nil); live || saved == nil {
+	if name, live := readsPolicy(entry.HPA, entry.Scaled); live || saved == nil {
 		return name, live
 	}
-	return saved.Policy, slices.ContainsFunc(entry.HPA.Spec.Metrics, saved.isOurs)
+	return saved.Policy, entry.Scaled == nil && slices.ContainsFunc(entry.HPA.Spec.Metrics, saved.isOurs)
+}
+
+// readsPolicy goes by the autoscaler alone: by its triggers if scaled is not nil, else by the HPA's metrics.
+func readsPolicy(autoscaler *autoscalingv2.HorizontalPodAutoscaler, scaled *keda.ScaledObject) (string, bool) {
+	if scaled == nil {
+		return cluster.PolicyReadBy(autoscaler, nil)
+	}
+	_, name, reads := cluster.PolicyTrigger(scaled)
+	return name, reads
 }
 
 // finishRollback clears what is left where applying an old manifest took the metric away, so that it is not saved as the original.
-func (a *adoption) finishRollback(saved *record) (err error) {
+func (a *adoption) finishRollback(saved *record) error {
 	if a.options.Shadow {
 		return errors.New("it no longer reads Foresail but is still partly adopted; run `foresail release` first")
 	}
 	if err := a.undo(a.entry, saved); err != nil {
 		return err
 	}
-	a.entry.HPA, err = a.entry.HPAObject.HPA()
-	return err
+	return a.entry.Reread()
 }
 
-// begin adopts an HPA that does not read Foresail. owner is its controller, if it has one.
+// begin adopts an autoscaler that does not read Foresail. owner is its controller, or the ScaledObject itself, if there is one.
 func (a *adoption) begin(owner *Owner) error {
-	original, relay := &a.entry.HPA.Spec, a.options.Relay
-	a.Policy = policyNameFor(a.Name)
+	original := &a.entry.HPA.Spec
 	byKEDA := owner != nil && owner.Kind == kedaKind
-	if byKEDA {
+	switch {
+	case a.entry.Policy != nil:
+		a.Policy = a.entry.Policy.Name
+	case byKEDA:
 		a.Policy = policyNameFor(owner.Name)
+	default:
+		a.Policy = policyNameFor(a.Name)
 	}
-	if byKEDA && !a.options.Shadow {
-		relay = cmp.Or(relay, kedaMetric(original))
+	if err := a.checkScaled(); err != nil {
+		return err
 	}
-	if existing := a.entry.Policy; existing != nil {
-		a.Policy = existing.Name
-		if relay == "" && existing.Spec.Relay != nil {
-			relay = existing.Spec.Relay.Metric
-		}
-	}
-	chosen, err := a.chooseGuard(original)
+	chosen, err := a.chooseGuards(original)
 	if err != nil {
 		return err
 	}
-	if err := a.place(baselineOf(original), relay); err != nil {
+	relay := a.chooseRelay(byKEDA)
+	if err := a.place(a.baselineWith(chosen.queue), relay); err != nil {
 		return err
 	}
 	switch {
 	case a.options.Shadow:
 		a.Outcome = Shadowed
-	case byKEDA:
-		return a.adviseKEDA(owner, original, chosen, a.policy)
-	default:
-		saved := &record{Policy: a.Policy, Relay: relay, AddedPolicy: a.entry.Policy == nil}
-		takeOver(a.entry.HPAObject.Edit(), original, chosen, saved)
-		a.Outcome = Adopted
-		if saved.From != nil && saved.From.APIVersion == manifest.V1 {
-			a.note("ConvertedFromV1", "it is converted from %s; applying a v1 manifest later cannot remove the new metric, "+
-				"so for a commit that can be reverted, first commit and apply the output of --convert", manifest.V1)
+		return nil
+	case byKEDA && a.entry.Scaled == nil:
+		return a.adviseKEDA(owner, chosen)
+	}
+	saved := &record{Policy: a.Policy, Relay: relay, AddedPolicy: a.entry.Policy == nil}
+	if saved.AddedPolicy && (a.maxWait > 0 || a.entry.Scaled != nil) {
+		placed, err := a.policy.Policy()
+		if err != nil {
+			return err
 		}
+		saved.Objective = digestOf(placed.Spec.Objective)
+	}
+	if a.trial {
+		saved.Trial, chosen = true, guards{}
+	}
+	if err := a.takeOver(chosen, saved); err != nil {
+		return err
+	}
+	a.Outcome, a.tookOver = Adopted, true
+	if saved.From != nil && saved.From.APIVersion == manifest.V1 {
+		a.note("ConvertedFromV1", "it is converted from %s; applying a v1 manifest later cannot remove the new metric, "+
+			"so for a commit that can be reverted, first commit and apply the output of --convert", manifest.V1)
 	}
 	return nil
 }
 
-func (a *adoption) chooseGuard(original *autoscalingv2.HorizontalPodAutoscalerSpec) (*guard, error) {
-	busy := ""
-	if a.entry.Policy != nil {
-		busy = a.entry.Policy.Spec.Container
+// chooseRelay is the name under which the HPA will read the value; empty for Foresail's own.
+func (a *adoption) chooseRelay(byKEDA bool) string {
+	switch existing := a.entry.Policy; {
+	case a.entry.Scaled != nil && !a.options.Shadow:
+		return a.options.metricOf(a.entry.Scaled, a.Policy)
+	case a.options.Relay != "":
+		return a.options.Relay
+	case byKEDA && !a.options.Shadow:
+		return kedaMetric(&a.entry.HPA.Spec)
+	case existing != nil && existing.Spec.Relay != nil:
+		return existing.Spec.Relay.Metric
 	}
-	chosen, err := chooseGuard(original, a.pod, busy, a.options.Guard)
+	return ""
+}
+
+func (a *adoption) chooseGuards(original *autoscalingv2.HorizontalPodAutoscalerSpec) (chosen guards, err error) {
+	chosen.cpu, err = a.chooseCPUGuard(original)
 	if err != nil {
-		return nil, err
+		return guards{}, err
 	}
-	if chosen != nil {
-		a.Guard = describeCPU(chosen.raised)
+	chosen.queue, err = a.chooseQueueGuard()
+	if err != nil {
+		return guards{}, err
+	}
+	if chosen.queue != nil && !a.options.Shadow {
+		a.QueueGuard = chosen.queue.raised
 	}
 	a.review(original, chosen)
 	return chosen, nil
 }
 
-// place puts the policy in the manifest, and refuses one that the adapter could not run.
+func (a *adoption) chooseCPUGuard(original *autoscalingv2.HorizontalPodAutoscalerSpec) (*guard, error) {
+	busy := ""
+	if a.entry.Policy != nil {
+		busy = a.entry.Policy.Spec.Container
+	}
+	chosen, err := chooseGuard(original, a.pod, busy, a.options.Guard)
+	if chosen != nil {
+		a.Guard = describeCPU(chosen.raised)
+	}
+	return chosen, err
+}
+
+// baselineWith describes an autoscaler that has not been adopted. With no queue guard, only the user can say what a pod's backlog was.
+func (a *adoption) baselineWith(queue *queueGuard) *v1alpha1.Baseline {
+	baseline := baselineOf(&a.entry.HPA.Spec)
+	switch {
+	case queue != nil:
+		baseline.BacklogPerPod = quantityOf(queue.old)
+	case a.maxWait > 0:
+		baseline.BacklogPerPod = a.statedBacklog()
+	}
+	return baseline
+}
+
+// place puts the policy in the manifest.
 func (a *adoption) place(baseline *v1alpha1.Baseline, relay string) (err error) {
 	if a.entry.Policy == nil && a.nameTaken(a.Policy) {
 		return fmt.Errorf("ScalingPolicy %q is for another HPA; write a policy with another name and spec.hpa: %s, then adopt again", a.Policy, a.Name)
@@ -169,68 +254,17 @@ func (a *adoption) place(baseline *v1alpha1.Baseline, relay string) (err error) 
 	if _, err := a.placeObjective(); err != nil {
 		return err
 	}
+	return a.checkPolicy()
+}
+
+// checkPolicy refuses a policy that the adapter could not run.
+func (a *adoption) checkPolicy() error {
 	placed, err := a.policy.Policy()
 	if err != nil {
 		return err
 	}
 	if _, err := settings.Resolve(placed, a.entry.HPA); err != nil {
 		return fmt.Errorf("ScalingPolicy %q: %w", a.Policy, err)
-	}
-	return nil
-}
-
-// revisit handles an HPA that already reads a policy. It changes only what is asked for or missing.
-func (a *adoption) revisit(name string, saved *record) error {
-	a.Policy, a.policy = name, a.entry.PolicyObject
-	if name == "" || (a.entry.Policy != nil && a.entry.Policy.Name != name) {
-		return fmt.Errorf("it reads %s with a selector that names no policy of its own; correct the selector, or run `foresail release`", v1alpha1.MetricName)
-	}
-	a.note("AlreadyAdopted", "it already reads policy %q", name)
-	if saved == nil {
-		if a.options.Guard > 0 {
-			return errors.New("it has no adoption record, so its old target is unknown; set the guard in its CPU metric")
-		}
-		return a.placeIfMissing(nil, "")
-	}
-	original, err := saved.original()
-	if err != nil {
-		return err
-	}
-	if a.options.Guard > 0 && !a.options.Shadow {
-		if err := a.moveGuard(original, saved); err != nil {
-			return err
-		}
-	}
-	return a.placeIfMissing(baselineOf(original), saved.Relay)
-}
-
-func (a *adoption) placeIfMissing(baseline *v1alpha1.Baseline, relay string) error {
-	if a.entry.Policy != nil {
-		return a.reviseObjective()
-	}
-	a.Outcome = Adopted
-	a.note("PolicyMissing", "policy %q was not found, so a new one is made", a.Policy)
-	return a.place(baseline, relay)
-}
-
-func (a *adoption) moveGuard(original *autoscalingv2.HorizontalPodAutoscalerSpec, saved *record) error {
-	original.ScaleTargetRef, original.MinReplicas, original.MaxReplicas = a.entry.HPA.Spec.ScaleTargetRef, a.entry.HPA.Spec.MinReplicas, a.entry.HPA.Spec.MaxReplicas
-	chosen, err := a.chooseGuard(original)
-	if err != nil {
-		return err
-	}
-	at := guardIndex(a.entry.HPA.Spec.Metrics, chosen.old)
-	if at < 0 {
-		return errors.New("its CPU metric was removed after adoption; release it and adopt it again")
-	}
-	autoscaler := a.entry.HPAObject.Edit()
-	before := manifest.JSON(autoscaler)
-	upgrade(autoscaler, &a.entry.HPA.Spec)
-	saved.Guard = chosen.raised.MetricTarget()
-	setTarget(manifest.Get(autoscaler, "spec", "metrics").Content[at], nodeOf(saved.Guard))
-	saved.writeTo(autoscaler)
-	if !bytes.Equal(before, manifest.JSON(autoscaler)) {
-		a.Outcome = Adopted
 	}
 	return nil
 }

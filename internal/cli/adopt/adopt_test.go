@@ -320,11 +320,10 @@ func TestAdoptRefuses(t *testing.T) {
 		"is for another HPA":                        {text: onCPU(60) + policy + "spec: {hpa: api}"},
 		`spec.algorithm is "magic"`:                 {text: onCPU(60) + policy + "spec: {algorithm: magic}"},
 		"unrendered Helm template":                  {text: strings.Replace(onCPU(60), "40", "{{ .Values.max }}", 1)},
-		"hpa/keda-hpa-web":                          {text: "kind: ScaledObject\nmetadata: {name: web}"},
 		"this is a patch":                           {text: strings.Replace(onCPU(60), "  scaleTargetRef: {kind: Deployment, name: web}\n", "", 1)},
 		"render the template first":                 {text: openShiftTemplate},
 		`inside another object, Policy "fleet"`:     {text: "kind: Policy\nmetadata: {name: fleet}\nspec: {objects: [{kind: HorizontalPodAutoscaler, spec: {maxReplicas: 3}}]}"},
-		"has version 2":                             {text: strings.Replace(fixture("web-adopted.yaml"), `"version":1`, `"version":2`, 1)},
+		"has version 3":                             {text: strings.Replace(fixture("web-adopted.yaml"), `"version":1`, `"version":3`, 1)},
 		"is damaged":                                {text: strings.Replace(fixture("web-adopted.yaml"), `"metrics":[`, `"metrics":[7,`, 1)},
 	} {
 		if _, err := adopt.File(parse(test.text), all, adopt.Options{Guard: test.guard}); err == nil || !strings.Contains(err.Error(), want) {

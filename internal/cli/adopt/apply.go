@@ -23,14 +23,20 @@ type plan struct {
 	stored []v1alpha1.ScalingPolicy
 	// atZero is true if the workload is scaled to zero.
 	atZero bool
+	// onTrial is true if the cluster's ScaledObject has Foresail's trigger, and no guards yet.
+	onTrial bool
+	// noScaler is true if the cluster is known to lack Foresail's external scaler.
+	noScaler bool
 }
 
-func (c *Cluster) plan(ctx context.Context, target Target, stored []v1alpha1.ScalingPolicy, options Options) (*plan, error) {
+// plan works out an adoption. With tryFirst, a ScaledObject that is not yet on trial only gains the trigger.
+func (c *Cluster) plan(ctx context.Context, run *batch, target Target, stored []v1alpha1.ScalingPolicy, options Options, tryFirst bool) (*plan, error) {
 	candidates := stored
 	if target.Policy != nil {
 		candidates = []v1alpha1.ScalingPolicy{*target.Policy}
 	}
-	live, err := c.load(ctx, target.ObjectKey, candidates)
+	target.keepHPA = options.Relay != ""
+	live, err := c.load(ctx, target, candidates)
 	if err != nil {
 		return nil, err
 	}
@@ -38,6 +44,18 @@ func (c *Cluster) plan(ctx context.Context, target Target, stored []v1alpha1.Sca
 	planned := &plan{live: live, stored: stored, atZero: workload.AtZero}
 	planned.adoption = adoption{options: options, entry: live.entry, pod: workload.Pod()}
 	planned.nameTaken = func(name string) bool { return planned.storedPolicy(name) != nil }
+	if named := live.entry.Policy; named != nil {
+		if policy := planned.storedPolicy(named.Name); policy != nil && policy.Status.Queue != nil {
+			planned.learnedRate = policy.Status.Queue.PodRate
+		}
+	}
+	if err := planned.findScaler(run); err != nil {
+		return nil, err
+	}
+	// A record that cannot be read is run's to report.
+	saved, _ := recordOf(live.entry.HPA)
+	planned.onTrial = saved != nil && saved.Trial
+	planned.trial = tryFirst && live.entry.Scaled != nil && !planned.onTrial && c.isOursToWrite(live)
 	return planned, planned.run()
 }
 
@@ -56,9 +74,9 @@ func (c *Cluster) Print(ctx context.Context, targets []Target, options Options) 
 		if err != nil {
 			return Change{}, err
 		}
-		planned, err := c.plan(ctx, target, stored, options)
+		planned, err := c.plan(ctx, run, target, stored, options, false)
 		if err != nil {
-			return Change{}, err
+			return planned.identity(), err
 		}
 		planned.noteDeployer()
 		switch {
@@ -76,8 +94,16 @@ func (c *Cluster) Print(ctx context.Context, targets []Target, options Options) 
 	return result, err
 }
 
+// identity names what a plan that failed was for. p is nil if that could not be read.
+func (p *plan) identity() Change {
+	if p == nil {
+		return Change{}
+	}
+	return Change{Name: p.Name, ScaledObject: p.ScaledObject}
+}
+
 func (p *plan) noteDeployer() {
-	if owner := deployerOf(&p.entry.HPA.ObjectMeta); owner != nil && (p.Outcome == Adopted || p.Outcome == Shadowed) {
+	if owner := deployerOf(metadataOf(p.entry)); owner != nil && (p.Outcome == Adopted || p.Outcome == Shadowed) {
 		p.Owner = owner
 		p.note("Owned", "%s manages it, so this belongs in its repository; docs/gitops.md has a snippet for charts", owner)
 	}
@@ -86,29 +112,56 @@ func (p *plan) noteDeployer() {
 // Apply adopts HPAs in the cluster. One that fails is reported in the result, and does not stop the rest.
 func (c *Cluster) Apply(ctx context.Context, targets []Target, options Options) (*Result, error) {
 	run := c.newBatch(ctx, targets)
-	return run.each(ctx, func(_ int, target Target) (change Change, err error) {
-		stored, err := run.policies[target.Namespace]()
-		if err != nil {
-			return change, err
+	return run.each(ctx, func(_ int, target Target) (Change, error) {
+		first, err := c.applyOnce(ctx, run, target, options, Change{})
+		if !first.onTrial || first.Outcome != Adopted {
+			return first.Change, err
 		}
-		var applied bool
-		// Each try reads the HPA afresh, so an edit made during the wait for a value is kept.
-		err = retry.RetryOnConflict(conflictRetries, func() error {
-			if change.Policy != "" {
-				if stored, err = c.reread(ctx, target.Namespace, change.Policy); err != nil {
-					return err
-				}
-			}
-			planned, err := c.plan(ctx, target, stored, options)
-			if err == nil {
-				err = c.applyPlan(ctx, run, target, planned)
-				change, applied = planned.Change, applied || planned.Applied
-			}
-			return err
-		})
-		change.Applied = applied
-		return change, err
+		if err == nil {
+			err = c.finishTrial(ctx, run, target, options, first.Change)
+		}
+		if err != nil {
+			return first.Change, c.withdraw(ctx, target, err)
+		}
+		// The first plan saw the policy as the user had it, so its notes are the ones to give.
+		return first.Change, nil
 	})
+}
+
+func (c *Cluster) finishTrial(ctx context.Context, run *batch, target Target, options Options, trial Change) error {
+	second, err := c.applyOnce(ctx, run, target, options, trial)
+	if err == nil && second.onTrial {
+		return second.fail(errors.New("something else, such as a sync from Git, took the trigger away"))
+	}
+	return err
+}
+
+// applyOnce makes one write to an autoscaler, and returns the plan that it went by, which is never nil. earlier is any change made before it.
+func (c *Cluster) applyOnce(ctx context.Context, run *batch, target Target, options Options, earlier Change) (*plan, error) {
+	last := &plan{adoption: adoption{Change: earlier}}
+	stored, err := run.policies[target.Namespace]()
+	if err != nil {
+		return last, err
+	}
+	var applied bool
+	// Each try reads the HPA afresh, so an edit made during the wait for a value is kept.
+	err = retry.RetryOnConflict(conflictRetries, func() error {
+		if last.Policy != "" {
+			if stored, err = c.reread(ctx, target.Namespace, last.Policy); err != nil {
+				return err
+			}
+		}
+		planned, err := c.plan(ctx, run, target, stored, options, true)
+		if err != nil {
+			last.ScaledObject = planned.identity().ScaledObject
+			return err
+		}
+		err = c.applyPlan(ctx, run, target, planned)
+		last, applied = planned, applied || planned.Applied
+		return err
+	})
+	last.Applied = applied
+	return last, err
 }
 
 // reread gives the policy that an earlier try wrote. To list the namespace again for each HPA would take quadratic time.
@@ -135,10 +188,15 @@ func (c *Cluster) applyPlan(ctx context.Context, run *batch, target Target, plan
 	if err != nil {
 		return err
 	}
-	if editsHPA && policy.Spec.Relay == nil {
-		if err := run.checkProvider(); err != nil {
-			return planned.fail(err)
-		}
+	switch {
+	case !editsHPA:
+	case planned.entry.Scaled != nil:
+		err = planned.checkKEDA()
+	case policy.Spec.Relay == nil:
+		err = run.checkProvider()
+	}
+	if err != nil {
+		return planned.fail(err)
 	}
 	planned.Applied, err = c.writePolicy(ctx, policy, planned.storedPolicy(policy.Name))
 	if err != nil {
@@ -151,18 +209,19 @@ func (c *Cluster) applyPlan(ctx context.Context, run *batch, target Target, plan
 		planned.noteDeployer()
 		return nil
 	}
-	if planned.atZero {
-		err = errAtZero
-	} else {
-		err = c.awaitValue(ctx, run, policy, target.Optional)
-	}
-	if err != nil {
+	if err := c.awaitValue(ctx, run, planned, policy, target.Optional); err != nil {
 		return planned.fail(fmt.Errorf("the HPA is unchanged, because policy %q is not serving a value: %w", policy.Name, err))
+	}
+	if planned.onTrial {
+		if err := c.awaitKEDA(ctx, run, planned, policy); err != nil {
+			return planned.fail(err)
+		}
 	}
 	if err := c.write(ctx, planned.live); err != nil {
 		return planned.fail(err)
 	}
 	planned.Applied = true
+	planned.onTrial = planned.trial && planned.tookOver
 	if planned.Owner == nil && planned.live.stored.GetAnnotations()[corev1.LastAppliedConfigAnnotation] != "" {
 		planned.note("AppliedFromFile", "it came from kubectl apply; run `foresail adopt -f FILE --in-place` on its file too, or the next apply takes the metric away")
 	}

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/foresail-dev/foresail/api/v1alpha1"
+	"github.com/foresail-dev/foresail/internal/scaling/hpa"
 )
 
 var errAtZero = skip{v1alpha1.ReasonScaledToZero, errors.New("its workload is scaled to zero; adopt it again when it has pods")}
@@ -22,10 +23,21 @@ var lastingReasons = []string{v1alpha1.ReasonScaledToZero, v1alpha1.ReasonTarget
 
 // awaitValue returns once an HPA could read the policy's value. For an optional HPA it also gives up on a lasting reason.
 // One that the user named is waited for, since they may have just changed its workload.
-func (c *Cluster) awaitValue(ctx context.Context, run *batch, policy *v1alpha1.ScalingPolicy, optional bool) error {
+func (c *Cluster) awaitValue(ctx context.Context, run *batch, planned *plan, policy *v1alpha1.ScalingPolicy, optional bool) error {
+	// A queue's consumer that may go to zero is only asleep there.
+	maySleep := planned.maxWait > 0 && hpa.RulesOf(&planned.entry.HPA.Spec).AllowsZero
+	if planned.atZero && !maySleep {
+		return errAtZero
+	}
 	deadline := time.Now().Add(c.Timeout)
 	for {
-		cause := c.checkValue(ctx, policy)
+		var cause error
+		if planned.entry.Scaled != nil {
+			// KEDA serves nothing for a trigger that is not there yet.
+			cause = c.checkReady(ctx, policy)
+		} else {
+			cause = c.checkValue(ctx, policy, maySleep)
+		}
 		if cause == nil {
 			return nil
 		}
@@ -43,15 +55,15 @@ func (c *Cluster) awaitValue(ctx context.Context, run *batch, policy *v1alpha1.S
 	}
 }
 
-func (c *Cluster) checkValue(ctx context.Context, policy *v1alpha1.ScalingPolicy) error {
+func (c *Cluster) checkValue(ctx context.Context, policy *v1alpha1.ScalingPolicy, maySleep bool) error {
 	metric := v1alpha1.MetricName
 	if policy.Spec.Relay != nil {
 		metric = policy.Spec.Relay.Metric
 	}
 	value, err := c.Client.Value(ctx, policy.Namespace, metric, policy.Name)
 	switch {
-	case err == nil && value < 1:
-		return fmt.Errorf("%s is %d, which Foresail never serves", metric, value)
+	case err == nil && (value < 0 || (value == 0 && !maySleep)):
+		return fmt.Errorf("%s is %d, which this policy never serves", metric, value)
 	case !apierrors.IsForbidden(err) || policy.Spec.Relay != nil:
 		return err
 	}
@@ -59,6 +71,10 @@ func (c *Cluster) checkValue(ctx context.Context, policy *v1alpha1.ScalingPolicy
 	if err := c.Client.CheckProvider(ctx); err != nil {
 		return err
 	}
+	return c.checkReady(ctx, policy)
+}
+
+func (c *Cluster) checkReady(ctx context.Context, policy *v1alpha1.ScalingPolicy) error {
 	ready, err := c.readiness(ctx, policy)
 	if err == nil && ready.Status != metav1.ConditionTrue {
 		return errors.New(ready.Message)

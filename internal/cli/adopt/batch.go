@@ -1,6 +1,7 @@
 package adopt
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -21,9 +22,10 @@ const (
 type batch struct {
 	cluster *Cluster
 	targets []Target
-	// policies lists a namespace's policies, and checkProvider is the Cluster's. Each asks once, for all the HPAs.
+	// policies lists a namespace's policies, checkProvider is the Cluster's, and scalerAddress the Client's. Each asks once, for all the HPAs.
 	policies      map[string]func() ([]v1alpha1.ScalingPolicy, error)
 	checkProvider func() error
+	scalerAddress func() (string, error)
 	// working holds a token for each HPA that is at work and not waiting.
 	working chan struct{}
 
@@ -38,6 +40,7 @@ func (c *Cluster) newBatch(ctx context.Context, targets []Target) *batch {
 		cluster: c, targets: targets, working: make(chan struct{}, mostAtOnce),
 		policies:      map[string]func() ([]v1alpha1.ScalingPolicy, error){},
 		checkProvider: sync.OnceValue(func() error { return c.checkProvider(ctx) }),
+		scalerAddress: sync.OnceValues(func() (string, error) { return c.Client.ScalerAddress(ctx) }),
 	}
 	for _, target := range targets {
 		run.policies[target.Namespace] = sync.OnceValues(func() ([]v1alpha1.ScalingPolicy, error) {
@@ -79,7 +82,11 @@ func (b *batch) each(ctx context.Context, work func(i int, target Target) (Chang
 		if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
 			err = errors.New("interrupted; run the command again to finish")
 		}
-		result.HPAs[i] = Change{Namespace: target.Namespace, Name: target.Name, Applied: result.HPAs[i].Applied, Policy: result.HPAs[i].Policy}
+		partial := result.HPAs[i]
+		result.HPAs[i] = Change{
+			Namespace: target.Namespace, Name: cmp.Or(target.Name, partial.Name), ScaledObject: cmp.Or(target.ScaledObject, partial.ScaledObject),
+			Applied: partial.Applied, Policy: partial.Policy,
+		}
 		result.HPAs[i].stop(err, target.Optional)
 	}
 	return result, nil

@@ -13,7 +13,10 @@ import (
 	"github.com/foresail-dev/foresail/internal/cli/manifest"
 )
 
-const v1Target = "targetCPUUtilizationPercentage"
+const (
+	v1Target      = "targetCPUUtilizationPercentage"
+	kedaFinalizer = "finalizer.keda.sh"
+)
 
 // olderForm is what an HPA's conversion to autoscaling/v2 replaced.
 type olderForm struct {
@@ -68,7 +71,7 @@ func (f *olderForm) downgrade(autoscaler *yaml.Node) {
 	}
 }
 
-// tidy removes what the API server adds to an object, which has no place in Git and would make a later apply conflict.
+// tidy removes what the API server and KEDA add to an object, which has no place in Git and would make a later apply conflict.
 func tidy(object *yaml.Node) {
 	metadata := manifest.Get(object, "metadata")
 	if manifest.Get(metadata, "resourceVersion") == nil && manifest.Get(metadata, "uid") == nil {
@@ -76,6 +79,12 @@ func tidy(object *yaml.Node) {
 	}
 	manifest.Delete(object, "status")
 	manifest.Delete(metadata, "resourceVersion", "uid", "creationTimestamp", "generation", "managedFields", "selfLink")
+	if finalizers := manifest.Get(metadata, "finalizers"); !isEmpty(finalizers) {
+		finalizers.Content = slices.DeleteFunc(finalizers.Content, func(one *yaml.Node) bool { return one.Value == kedaFinalizer })
+		if isEmpty(finalizers) {
+			manifest.Delete(metadata, "finalizers")
+		}
+	}
 	dropAnnotations(object, corev1.LastAppliedConfigAnnotation, v1alpha1.PausedAnnotation, v1alpha1.ResetAnnotation,
 		manifest.LegacyAnnotationPrefix+"conditions", manifest.LegacyAnnotationPrefix+"current-metrics")
 }

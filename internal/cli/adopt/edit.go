@@ -3,6 +3,7 @@ package adopt
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"slices"
 
 	"go.yaml.in/yaml/v3"
@@ -11,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/foresail-dev/foresail/api/v1alpha1"
+	"github.com/foresail-dev/foresail/internal/cli/cluster"
 	"github.com/foresail-dev/foresail/internal/cli/manifest"
 	"github.com/foresail-dev/foresail/internal/scaling/hpa"
 	"github.com/foresail-dev/foresail/internal/scaling/pod"
@@ -18,31 +20,66 @@ import (
 
 const windowKey = "stabilizationWindowSeconds"
 
-// takeOver makes an HPA read a policy's value, and saves in it what it was. saved comes with the policy's part filled in.
-func takeOver(autoscaler *yaml.Node, original *autoscalingv2.HorizontalPodAutoscalerSpec, chosen *guard, saved *record) {
-	tidy(autoscaler)
-	saved.Version = recordVersion
-	if annotations := manifest.Get(autoscaler, "metadata", "annotations"); isEmpty(annotations) {
-		saved.Annotations = manifest.JSON(annotations)
-	}
-	saved.From = upgrade(autoscaler, original)
-	spec := manifest.Get(autoscaler, "spec")
-	saved.Metrics, saved.Behavior = manifest.JSON(manifest.Get(spec, "metrics")), manifest.JSON(manifest.Get(spec, "behavior"))
+var errCPURemoved = errors.New("its CPU metric was removed after adoption; release it and adopt it again")
 
-	if len(original.Metrics) == 0 {
-		manifest.Set(spec, "metrics", nodeOf([]autoscalingv2.MetricSpec{chosen.old.Metric()}))
+// hpaForm edits an HPA.
+type hpaForm struct {
+	entry  manifest.Entry
+	object *yaml.Node
+}
+
+// spec is in the form of autoscaling/v2.
+func (f *hpaForm) spec() *yaml.Node {
+	upgrade(f.object, &f.entry.HPA.Spec)
+	return manifest.Get(f.object, "spec")
+}
+
+func (f *hpaForm) save(saved *record) {
+	saved.From = upgrade(f.object, &f.entry.HPA.Spec)
+	saved.Metrics, saved.Behavior = manifest.JSON(manifest.Get(f.spec(), "metrics")), manifest.JSON(manifest.Get(f.spec(), "behavior"))
+	if len(f.entry.HPA.Spec.Metrics) == 0 {
+		manifest.Set(f.spec(), "metrics", nodeOf([]autoscalingv2.MetricSpec{hpa.CPUTarget{Percent: hpa.DefaultCPUPercent}.Metric()}))
 	}
-	metrics := manifest.Get(spec, "metrics")
-	if chosen != nil {
-		saved.Guard = chosen.raised.MetricTarget()
-		setTarget(metrics.Content[max(0, cpuIndex(original.Metrics))], nodeOf(saved.Guard))
+}
+
+func (f *hpaForm) slots(saved *record) (slots []slot) {
+	list := manifest.Get(f.spec(), "metrics")
+	for i, metric := range f.entry.HPA.Spec.Metrics {
+		if !saved.isOurs(metric) {
+			target := cmp.Or(manifest.Get(list.Content[i], "external", "target"), manifest.Get(list.Content[i], "object", "target"))
+			slots = append(slots, slot{name: cluster.MetricName(&metric), fields: target})
+		}
 	}
+	return slots
+}
+
+func (f *hpaForm) raiseCPU(chosen *guard, saved *record) error {
+	metrics := f.entry.HPA.Spec.Metrics
+	at := guardIndex(metrics, chosen.old)
+	if at < 0 && len(metrics) > 0 {
+		return errCPURemoved
+	}
+	saved.Guard = chosen.raised.MetricTarget()
+	// With no metrics, save has written out the default one.
+	setTarget(manifest.Get(f.spec(), "metrics").Content[max(0, at)], nodeOf(saved.Guard))
+	return nil
+}
+
+func (f *hpaForm) raiseQueue(chosen *queueGuard, saved *record) {
+	index := len(slices.DeleteFunc(slices.Clone(f.entry.HPA.Spec.Metrics[:chosen.at]), saved.isOurs))
+	saved.Queue = &raisedQueue{raise(f.slots(saved), index, "averageValue", formatCount(chosen.raised)), chosen.old, chosen.podRate}
+}
+
+func (f *hpaForm) addValue(saved *record) {
+	metrics := manifest.Get(f.spec(), "metrics")
 	metrics.Content = slices.Insert(metrics.Content, 0, nodeOf(policyMetric(saved.Policy, saved.Relay)))
-	saved.ZeroedWindow = zeroesWindow(original)
-	if saved.ZeroedWindow {
-		manifest.Set(manifest.Ensure(spec, "behavior", "scaleDown"), windowKey, nodeOf(0))
+}
+
+func (f *hpaForm) dropDamping(window, _ bool, saved *record) {
+	if window {
+		manifest.Set(manifest.Ensure(f.spec(), "behavior", "scaleDown"), windowKey, nodeOf(0))
+		saved.ZeroedWindow = true
 	}
-	saved.writeTo(autoscaler)
 }
 
 func policyMetric(policy, relay string) autoscalingv2.MetricSpec {
@@ -58,7 +95,11 @@ func policyMetric(policy, relay string) autoscalingv2.MetricSpec {
 	}
 }
 
-func zeroesWindow(original *autoscalingv2.HorizontalPodAutoscalerSpec) bool {
+// zeroesWindow is true if adoption sets the scale-down window of an HPA, as it was before adoption, to 0.
+func zeroesWindow(original *autoscalingv2.HorizontalPodAutoscalerSpec, hasQueueGuard bool) bool {
+	if hasQueueGuard {
+		return hpa.AdoptQueue(original, &v1alpha1.ScalingPolicy{}, pod.Capacity{}).ZeroesWindow
+	}
 	return hpa.Adopt(original, pod.Capacity{}).ZeroesWindow
 }
 

@@ -3,6 +3,7 @@ package adopt
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
@@ -24,7 +25,8 @@ func File(file *manifest.File, selection cluster.Selection, options Options) (*R
 	var policies []*manifest.Object
 	for _, entry := range entries {
 		if patch := entry.HPAObject.MetricsPatch; patch != "" {
-			return nil, skip{"MetricsPatched", fmt.Errorf("%s: %s replaces the metrics of hpa/%s, and would drop Foresail's; see Kustomize in docs/gitops.md", file.Name, patch, entry.HPA.Name)}
+			return nil, skip{"MetricsPatched", fmt.Errorf("%s: %s replaces the %s of %s, and would drop Foresail's; see Kustomize in docs/gitops.md",
+				file.Name, patch, entry.HPAObject.MetricsKey(), nameOf(entry))}
 		}
 		work := adoption{options: options, entry: entry, pod: TemplateIn(file, entry.HPA), nameTaken: func(name string) bool {
 			return objectIn(file, func(other *manifest.Object) bool {
@@ -35,7 +37,7 @@ func File(file *manifest.File, selection cluster.Selection, options Options) (*R
 			return nil, fmt.Errorf("%s: %w", file.Name, err)
 		}
 		if work.Outcome == Adopted && file.IsKustomized() {
-			work.note("Kustomized", "an overlay that sets spec.metrics would drop the new metric; if one does, see Kustomize in docs/gitops.md")
+			work.note("Kustomized", "an overlay that sets spec.%s would drop the new metric; if one does, see Kustomize in docs/gitops.md", entry.HPAObject.MetricsKey())
 		}
 		result.add(work.Change, entry)
 		policies = append(policies, work.policy)
@@ -61,8 +63,8 @@ func ReleaseFile(file *manifest.File, selection cluster.Selection) (*Result, err
 // ConvertFile rewrites HPAs as autoscaling/v2, and changes nothing about how they scale. It edits file.
 func ConvertFile(file *manifest.File, selection cluster.Selection) (*Result, error) {
 	return editEach(file, selection, func(change *Change, entry manifest.Entry) error {
-		change.Namespace, change.Name, change.Outcome = entry.HPA.Namespace, entry.HPA.Name, Unchanged
-		if entry.HPAObject.APIVersion != manifest.V2 {
+		change.start(entry)
+		if entry.Scaled == nil && entry.HPAObject.APIVersion != manifest.V2 {
 			tidy(entry.HPAObject.Edit())
 			upgrade(entry.HPAObject.Edit(), &entry.HPA.Spec)
 			change.Outcome = Converted
@@ -110,9 +112,6 @@ func (r *Result) setManifest(file *manifest.File) (err error) {
 // Entries reads the selected HPAs of a file. It is an error if there are none, or if a name is not among them.
 func Entries(file *manifest.File, selection cluster.Selection) ([]manifest.Entry, error) {
 	entries, err := file.Entries()
-	if scaled := file.OfKind(kedaKind); len(scaled) > 0 && len(file.OfKind(manifest.KindHPA)) == 0 {
-		return nil, fmt.Errorf("%w; KEDA makes one from its ScaledObject, and `foresail adopt hpa/keda-hpa-%s` prints the trigger to add", err, scaled[0].Name)
-	}
 	if err != nil {
 		return nil, err
 	}
@@ -122,14 +121,29 @@ func Entries(file *manifest.File, selection cluster.Selection) ([]manifest.Entry
 
 func checkFound(source string, selection cluster.Selection, found []manifest.Entry) error {
 	for _, name := range selection.Names {
-		if !slices.ContainsFunc(found, func(entry manifest.Entry) bool { return entry.HPA.Name == name }) {
-			return fmt.Errorf("%s holds no HPA named %q", source, name)
+		holds := func(name string) bool {
+			return slices.ContainsFunc(found, func(entry manifest.Entry) bool { return cluster.Selection{Names: []string{name}}.Picks(entry.HPA) })
+		}
+		switch scaled, isScaled := strings.CutPrefix(name, cluster.ScaledPrefix); {
+		case holds(name):
+		case isScaled:
+			return fmt.Errorf("%s holds no ScaledObject named %q", source, scaled)
+		default:
+			return fmt.Errorf("%s holds no HPA named %q; for a ScaledObject, write %s%s", source, name, cluster.ScaledPrefix, name)
 		}
 	}
 	if len(found) == 0 && selection.Labels != nil {
 		return fmt.Errorf("%s holds no HPA with the labels %s", source, selection.Labels)
 	}
 	return nil
+}
+
+// nameOf is how kubectl names an entry's object.
+func nameOf(entry manifest.Entry) string {
+	if entry.Scaled != nil {
+		return cluster.ScaledPrefix + entry.Scaled.Name
+	}
+	return "hpa/" + entry.HPA.Name
 }
 
 // objectIn finds the first match in a file, or else beside it; nil if there is none.

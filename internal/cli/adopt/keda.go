@@ -2,25 +2,29 @@ package adopt
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	"k8s.io/utils/ptr"
 
 	"github.com/foresail-dev/foresail/api/v1alpha1"
+	"github.com/foresail-dev/foresail/internal/cli/cluster"
 	"github.com/foresail-dev/foresail/internal/cli/manifest"
+	"github.com/foresail-dev/foresail/internal/scaling/keda"
 )
 
-// The query takes the max because every replica of the adapter has the gauge. Unless ignoreNullValues is "false",
-// KEDA would read a missing value as 0.
-const kedaTrigger = `# Add this last in spec.triggers of ScaledObject %q:
+const triggerAdvice = `# Add this last in spec.triggers of ScaledObject %q:
 #
 #   - type: prometheus
 #     metricType: AverageValue
 #     metadata:
-#       serverAddress: http://PROMETHEUS:9090
-#       query: max(foresail_desired_replicas{policy_namespace=%q,policy=%q})
+#       serverAddress: %s
+#       query: %s
 #       threshold: "1"
 #       ignoreNullValues: "false"
 #
@@ -34,7 +38,7 @@ func kedaMetric(spec *autoscalingv2.HorizontalPodAutoscalerSpec) string {
 // usesScalingModifiers is true if KEDA folds all the triggers but cpu and memory into one metric.
 func usesScalingModifiers(spec *autoscalingv2.HorizontalPodAutoscalerSpec) bool {
 	return slices.ContainsFunc(spec.Metrics, func(metric autoscalingv2.MetricSpec) bool {
-		return metric.External != nil && metric.External.Metric.Name == "composite-metric"
+		return metric.External != nil && metric.External.Metric.Name == keda.CompositeMetric
 	})
 }
 
@@ -44,27 +48,110 @@ func (c *Change) refuseScalingModifiers(owner *Owner) {
 		"remove spec.advanced.scalingModifiers to adopt it. --shadow works as it is", owner)
 }
 
-// adviseKEDA gives the policy, under the ScaledObject's edits as comments, so that the whole can be applied.
-func (c *Change) adviseKEDA(owner *Owner, original *autoscalingv2.HorizontalPodAutoscalerSpec, chosen *guard, policy *manifest.Object) error {
-	c.leaveTo(owner, "KEDA rewrites it from %s, and would undo any edit; apply the policy, then add the trigger", owner)
-	c.note("StaysActive", "the value is never under 1, so with this trigger KEDA will not scale the workload to zero")
+// adviseKEDA is for an HPA whose ScaledObject is not at hand. It gives the policy, under the relay's edits as comments, so that the whole can be applied.
+func (a *adoption) adviseKEDA(owner *Owner, chosen guards) error {
+	a.leaveTo(owner, "KEDA rewrites it from %s, and would undo any edit; apply the policy, then add the trigger. "+
+		"Or adopt the ScaledObject, in its file or as %s%s, to have the whole change made", owner, cluster.ScaledPrefix, owner.Name)
+	if a.maxWait == 0 {
+		a.note("StaysActive", "the value is never under 1, so with this trigger KEDA will not scale the workload to zero")
+	}
 	var advice strings.Builder
-	fmt.Fprintf(&advice, kedaTrigger, owner.Name, cmp.Or(c.Namespace, "NAMESPACE"), c.Policy)
-	if chosen != nil {
-		fmt.Fprintf(&advice, "# Raise its cpu trigger from %s to a guard of %s.\n", describeCPU(chosen.old), describeCPU(chosen.raised))
+	trigger := keda.RelayTrigger(cmp.Or(a.options.RelayServer, "http://PROMETHEUS:9090"), cmp.Or(a.Namespace, "NAMESPACE"), a.Policy)
+	fmt.Fprintf(&advice, triggerAdvice, owner.Name, trigger.Metadata["serverAddress"], trigger.Metadata["query"])
+	if cpu := chosen.cpu; cpu != nil {
+		fmt.Fprintf(&advice, "# Raise its cpu trigger from %s to a guard of %s.\n", describeCPU(cpu.old), describeCPU(cpu.raised))
 	}
-	if zeroesWindow(original) {
-		advice.WriteString("# Set spec.advanced.horizontalPodAutoscalerConfig.behavior.scaleDown.stabilizationWindowSeconds to 0.\n")
+	if queue := chosen.queue; queue != nil {
+		fmt.Fprintf(&advice, "# Raise its queue's trigger from %s to a guard of %s.\n", formatCount(queue.old), formatCount(queue.raised))
 	}
-	text, err := textOf(policy)
-	c.Commit = advice.String() + text
+	if zeroesWindow(&a.entry.HPA.Spec, chosen.queue != nil) {
+		fmt.Fprintf(&advice, "# Set spec.%s.%s to 0.\n", strings.Join(windowPath, "."), windowKey)
+	}
+	text, err := textOf(a.policy)
+	a.Commit = advice.String() + text
 	return err
 }
 
 func (c *Change) adviseKEDARelease(owner *Owner, policy *v1alpha1.ScalingPolicy) {
-	c.leaveTo(owner, "KEDA rewrites it from %s, and would undo any edit; change that instead", owner)
-	c.Commit = fmt.Sprintf("# Remove the trigger that queries foresail_desired_replicas from ScaledObject %q.\n", owner.Name)
+	c.leaveTo(owner, "KEDA rewrites it from %s, and would undo any edit; release that instead, in its file or as %s%s", owner, cluster.ScaledPrefix, owner.Name)
+	c.Commit = fmt.Sprintf("# Remove the trigger that queries foresail_desired_replicas, or that names a %s, from ScaledObject %q.\n", keda.PolicyKey, owner.Name)
 	if policy != nil && policy.Spec.Baseline != nil {
-		c.Commit += fmt.Sprintf("# Put its cpu trigger and scale-down window back to %s.\n", manifest.JSON(nodeOf(policy.Spec.Baseline)))
+		c.Commit += fmt.Sprintf("# Put its other triggers and scale-down window back to %s.\n", manifest.JSON(nodeOf(policy.Spec.Baseline)))
+	}
+}
+
+// checkScaled refuses what could not work on a ScaledObject. It passes an HPA.
+func (a *adoption) checkScaled() error {
+	scaled := a.entry.Scaled
+	switch {
+	case scaled == nil || a.options.Shadow:
+		return nil
+	case a.options.Relay != "":
+		return errors.New("KEDA names a trigger's metric itself, so --relay does not apply; for a trigger that reads Prometheus, give --relay-server URL")
+	case a.options.RelayServer != "" && scaled.Namespace == "":
+		return errors.New("the relay's query must name a namespace, and the manifest has none; set metadata.namespace")
+	}
+	return a.checkWakes()
+}
+
+// checkWakes refuses a queue's ScaledObject that only Foresail's own trigger would let go to zero, since no guard could then wake it.
+func (a *adoption) checkWakes() error {
+	scaled := a.entry.Scaled
+	if scaled == nil || a.maxWait == 0 {
+		return nil
+	}
+	hasWaker := slices.ContainsFunc(scaled.Spec.Triggers, func(trigger keda.Trigger) bool { return !trigger.IsResource() && !isOurTrigger(trigger) })
+	if !hasWaker && (ptr.Deref(scaled.Spec.MinReplicaCount, 0) == 0 || ptr.Deref(scaled.Spec.IdleReplicaCount, 1) == 0) {
+		return errors.New("it could go to zero, and has no trigger but cpu or memory to wake it if Foresail cannot; " +
+			"add a trigger on the queue, or set minReplicaCount to 1 with no idleReplicaCount")
+	}
+	return nil
+}
+
+// reviewScaled says what in a ScaledObject's own settings changes how the value is acted on. queue may be nil.
+func (a *adoption) reviewScaled(queue *queueGuard) {
+	scaled := a.entry.Scaled
+	spec := &scaled.Spec
+	if scaled.Paused() {
+		a.note("Paused", "it is paused, so KEDA has deleted its HPA, and the policy has no value until the annotation is removed")
+	}
+	for _, annotation := range []string{keda.PausedAnnotation + "-scale-in", keda.PausedAnnotation + "-scale-out"} {
+		if value, found := scaled.Annotations[annotation]; found && !strings.EqualFold(value, "false") {
+			a.note("Paused", "annotation %s is kept, and holds for Foresail's value too", annotation)
+		}
+	}
+	if fallback := spec.Fallback; fallback != nil && fallback.Behavior != "currentReplicas" && fallback.Behavior != "currentReplicasIfHigher" {
+		a.note("Fallback", "spec.fallback is kept, so while Foresail has no value KEDA puts up to %d pods in its place, and can scale down as far as the guards allow; "+
+			"to hold the count instead, set fallback.behavior to currentReplicasIfHigher, or remove fallback", fallback.Replicas)
+	}
+	if a.maxWait > 0 && scaled.MinReplicas() == 0 {
+		a.reviewZero(queue)
+	}
+	if !a.options.Shadow && a.options.ScalerAddress == "" && a.options.RelayServer == "" {
+		a.note("ScalerAssumed", "its trigger needs Foresail in namespace %s, installed with keda.enabled=true; "+
+			"otherwise give --scaler-address, or --relay-server to read the value from Prometheus", defaultNamespace)
+	}
+}
+
+func (a *adoption) reviewZero(queue *queueGuard) {
+	spec := &a.entry.Scaled.Spec
+	if cooldown := CooldownSeconds(a.entry.Scaled); cooldown > shortCooldown {
+		a.note("Cooldown", "the cooldownPeriod of %ds is kept, so the last pod stays that long after Foresail asks for none, which limits the saving", cooldown)
+	}
+	if awake := ptr.Deref(spec.MinReplicaCount, 0); awake > 1 {
+		a.note("IdleReplicas", "idleReplicaCount is kept, so it runs no pods or at least %d, even where Foresail asks for fewer", awake)
+	}
+	if queue == nil {
+		return
+	}
+	at := triggerOf(a.entry.Scaled, cluster.MetricName(&a.entry.HPA.Spec.Metrics[queue.at]))
+	if at < 0 {
+		return
+	}
+	metadata := spec.Triggers[at].Metadata
+	for _, key := range slices.Sorted(maps.Keys(metadata)) {
+		if threshold, _ := strconv.ParseFloat(metadata[key], 64); strings.HasPrefix(key, "activation") && threshold > 0 {
+			a.note("Activation", "%s is kept: Foresail wakes it for the first message, but if the adapter is down, up to %s can wait with no pod", key, formatCount(threshold))
+		}
 	}
 }

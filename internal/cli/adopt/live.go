@@ -14,6 +14,7 @@ import (
 	"github.com/foresail-dev/foresail/api/v1alpha1"
 	"github.com/foresail-dev/foresail/internal/cli/cluster"
 	"github.com/foresail-dev/foresail/internal/cli/manifest"
+	"github.com/foresail-dev/foresail/internal/scaling/keda"
 )
 
 // The HPA controller writes the status at every sync, so a first try can lose to it.
@@ -32,7 +33,7 @@ type Cluster struct {
 	Progress func(done, total int)
 }
 
-// liveHPA is an HPA as the cluster holds it, and as a manifest to edit.
+// liveHPA is an HPA or a ScaledObject as the cluster holds it, and as a manifest to edit.
 type liveHPA struct {
 	stored *unstructured.Unstructured
 	file   *manifest.File
@@ -41,21 +42,49 @@ type liveHPA struct {
 	before string
 }
 
-// load reads an HPA, and puts it in a manifest with those of policies that are for it.
-func (c *Cluster) load(ctx context.Context, key client.ObjectKey, policies []v1alpha1.ScalingPolicy) (*liveHPA, error) {
-	live := &liveHPA{stored: &unstructured.Unstructured{}}
-	live.stored.SetGroupVersionKind(autoscalingv2.SchemeGroupVersion.WithKind(manifest.KindHPA))
-	if err := c.Client.Get(ctx, key, live.stored); err != nil {
-		return nil, fmt.Errorf("namespace %s: %w", key.Namespace, err)
+// read gets the object to edit: an HPA, or the ScaledObject that KEDA makes it from.
+func (c *Cluster) read(ctx context.Context, target Target) (*unstructured.Unstructured, error) {
+	if target.ScaledObject != "" {
+		return c.Client.WholeScaledObject(ctx, client.ObjectKey{Namespace: target.Namespace, Name: target.ScaledObject})
 	}
-	objects := []any{live.stored}
+	stored := &unstructured.Unstructured{}
+	stored.SetGroupVersionKind(autoscalingv2.SchemeGroupVersion.WithKind(manifest.KindHPA))
+	if err := c.Client.Get(ctx, target.ObjectKey, stored); err != nil || target.keepHPA {
+		return stored, err
+	}
+	var autoscaler autoscalingv2.HorizontalPodAutoscaler
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(stored.Object, &autoscaler); err != nil {
+		return nil, err
+	}
+	scaled, err := c.Client.ScaledObjectOf(ctx, &autoscaler)
+	if scaled == nil {
+		return stored, err
+	}
+	return c.Client.WholeScaledObject(ctx, client.ObjectKey{Namespace: scaled.Namespace, Name: scaled.Name})
+}
+
+// load reads a target, and puts it in a manifest with those of policies that are for it.
+func (c *Cluster) load(ctx context.Context, target Target, policies []v1alpha1.ScalingPolicy) (*liveHPA, error) {
+	stored, err := c.read(ctx, target)
+	if err != nil {
+		return nil, fmt.Errorf("namespace %s: %w", target.Namespace, err)
+	}
+	hpaName := stored.GetName()
+	if stored.GetKind() == kedaKind {
+		var scaled keda.ScaledObject
+		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(stored.Object, &scaled); err != nil {
+			return nil, err
+		}
+		hpaName = scaled.HPAName()
+	}
+	objects := []any{stored}
 	for i := range policies {
-		if policies[i].Namespace == key.Namespace && policies[i].HPAName() == key.Name {
+		if policies[i].Namespace == target.Namespace && policies[i].HPAName() == hpaName {
 			objects = append(objects, &policies[i])
 		}
 	}
-	var err error
-	live.file, err = manifest.NewFile("namespace "+key.Namespace, objects...)
+	live := &liveHPA{stored: stored}
+	live.file, err = manifest.NewFile("namespace "+target.Namespace, objects...)
 	if err != nil {
 		return nil, err
 	}
@@ -80,9 +109,14 @@ func (l *liveHPA) commit(change *Change) (string, error) {
 	return change.diff(l.before, after)
 }
 
+// isOursToWrite is what mayWrite will answer.
+func (c *Cluster) isOursToWrite(live *liveHPA) bool {
+	return c.Force || deployerOf(metadataOf(live.entry)) == nil
+}
+
 // mayWrite leaves a change to the tool that deploys the HPA, unless it is forced. Either way it gives the change to commit.
 func (c *Cluster) mayWrite(live *liveHPA, change *Change) (bool, error) {
-	owner := deployerOf(&live.entry.HPA.ObjectMeta)
+	owner := deployerOf(metadataOf(live.entry))
 	if owner == nil {
 		return true, nil
 	}
@@ -100,26 +134,36 @@ func (c *Cluster) mayWrite(live *liveHPA, change *Change) (bool, error) {
 	return c.Force, nil
 }
 
-// write patches the fields that adoption edits, provided that the HPA has not changed since it was read.
-func (c *Cluster) write(ctx context.Context, live *liveHPA) error {
-	edited, err := live.entry.HPAObject.HPA()
-	if err != nil {
-		return err
+// edited gives the manifest's fields as the API server's version has them, and the paths of those that adoption edits.
+func (l *liveHPA) edited() (fields map[string]any, paths [][]string, err error) {
+	record := []string{"metadata", "annotations", v1alpha1.AdoptionAnnotation}
+	if err := l.entry.HPAObject.Decode(&fields); err != nil {
+		return nil, nil, err
 	}
-	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(edited)
-	if err != nil {
-		return err
+	if l.entry.Scaled != nil {
+		return fields, [][]string{record, {"spec", "triggers"}, {"spec", "advanced"}, {"spec", cooldownKey}}, nil
 	}
-	var exact map[string]any
-	if err := live.entry.HPAObject.Decode(&exact); err != nil {
-		return err
-	}
+	paths = [][]string{record, {"spec", "metrics"}, {"spec", "behavior"}, {"spec", "minReplicas"}}
 	// The manifest itself keeps fields that this build does not know, unless release turned it back into an older version.
-	if exact["apiVersion"] == manifest.V2 {
-		fields = exact
+	if fields["apiVersion"] == manifest.V2 {
+		return fields, paths, nil
+	}
+	converted, err := l.entry.HPAObject.HPA()
+	if err != nil {
+		return nil, nil, err
+	}
+	fields, err = runtime.DefaultUnstructuredConverter.ToUnstructured(converted)
+	return fields, paths, err
+}
+
+// write patches the fields that adoption edits, provided that the object has not changed since it was read.
+func (c *Cluster) write(ctx context.Context, live *liveHPA) error {
+	fields, paths, err := live.edited()
+	if err != nil {
+		return err
 	}
 	updated := live.stored.DeepCopy()
-	for _, path := range [][]string{{"spec", "metrics"}, {"spec", "behavior"}, {"metadata", "annotations", v1alpha1.AdoptionAnnotation}} {
+	for _, path := range paths {
 		unstructured.RemoveNestedField(updated.Object, path...)
 		if value, _, _ := unstructured.NestedFieldNoCopy(fields, path...); value != nil {
 			if err := unstructured.SetNestedField(updated.Object, value, path...); err != nil {

@@ -17,30 +17,52 @@ func (c *Change) note(reason, format string, args ...any) {
 	c.Notes = append(c.Notes, Note{Reason: reason, Message: fmt.Sprintf(format, args...)})
 }
 
-// review says what in an HPA, as it was before adoption, will limit the saving or weaken the guard.
-func (c *Change) review(original *autoscalingv2.HorizontalPodAutoscalerSpec, chosen *guard) {
+// review says what in an autoscaler, as it was before adoption, will limit the saving or weaken the guards.
+func (a *adoption) review(original *autoscalingv2.HorizontalPodAutoscalerSpec, chosen guards) {
 	rules := hpa.RulesOf(original)
-	if chosen == nil {
-		c.note("NoCPUMetric", "it has no CPU metric, so all its metrics are kept and Foresail can only add pods; to save any, relax their targets")
-	} else {
-		c.reviewGuard(chosen, &rules, &original.ScaleTargetRef)
-		for i := range original.Metrics {
-			if i != cpuIndex(original.Metrics) {
-				c.note("OtherMetric", "metric %s is kept; the HPA takes its largest proposal, so this limits the saving until you relax its target",
-					cluster.MetricName(&original.Metrics[i]))
-			}
-		}
+	if chosen.cpu != nil {
+		a.reviewGuard(chosen.cpu, &rules, &original.ScaleTargetRef)
 	}
-	if !zeroesWindow(original) && rules.Down.Window > 0 {
-		c.note("ScaleDownWindow", "the scale-down window of %.0fs is kept, which limits the saving; Foresail does its own damping", rules.Down.Window.Seconds())
+	if a.maxWait > 0 {
+		a.reviewQueue(chosen.cpu, chosen.queue)
+		rules = rules.ToZero()
 	}
-	if original.MinReplicas != nil && *original.MinReplicas == 0 {
-		c.note("StaysActive", "minReplicas is 0, but once adopted it will not scale to zero: the HPA takes its largest proposal, and Foresail's value is never under 1")
+	a.reviewOtherMetrics(original, chosen)
+	if !zeroesWindow(original, chosen.queue != nil) && rules.Down.Window > 0 {
+		a.note("ScaleDownWindow", "the scale-down window of %.0fs is kept, which limits the saving; Foresail does its own damping", rules.Down.Window.Seconds())
+	}
+	if rules.AllowsZero && a.maxWait == 0 {
+		a.note("StaysActive", "it may scale to zero now, but once adopted it will not: the HPA takes its largest proposal, and Foresail's value is never under 1 "+
+			"unless it can see work waiting. For a queue's consumer, give --backlog and --max-wait")
 	}
 	if rules.Min == rules.Max {
-		c.note("FixedSize", "minReplicas equals maxReplicas, so there is no saving to make")
+		a.note("FixedSize", "minReplicas equals maxReplicas, so there is no saving to make")
 	}
-	c.reviewBehavior(&rules)
+	a.reviewBehavior(&rules)
+	if a.entry.Scaled != nil {
+		a.reviewScaled(chosen.queue)
+	}
+}
+
+func (a *adoption) reviewOtherMetrics(original *autoscalingv2.HorizontalPodAutoscalerSpec, chosen guards) {
+	if chosen == (guards{}) {
+		cure := "relax their targets"
+		if a.maxWait == 0 && len(queueCandidates(a.entry)) > 0 {
+			cure += " or, if one is a queue's length, give --backlog and --max-wait"
+		}
+		a.note("NoCPUMetric", "it has no CPU metric, so all its metrics are kept and Foresail can only add pods; to save any, %s", cure)
+		return
+	}
+	for i, metric := range original.Metrics {
+		switch name := cluster.MetricName(&metric); {
+		case i == cpuIndex(original.Metrics) || (chosen.queue != nil && i == chosen.queue.at):
+		case a.maxWait > 0 && hasValueTarget(metric):
+			a.note("ValueTarget", "metric %s is kept, since a Value target is not for each pod, and it adds pods at every sync while it is exceeded; "+
+				"if it is the queue's length, make it an AverageValue before you adopt it", name)
+		default:
+			a.note("OtherMetric", "metric %s is kept; the HPA takes its largest proposal, so this limits the saving until you relax its target", name)
+		}
+	}
 }
 
 func (c *Change) reviewBehavior(rules *hpa.Rules) {

@@ -3,6 +3,8 @@ package adopt
 import (
 	"errors"
 	"fmt"
+	"regexp"
+	"time"
 
 	"github.com/foresail-dev/foresail/api/v1alpha1"
 	"github.com/foresail-dev/foresail/internal/cli/manifest"
@@ -28,22 +30,39 @@ func (a *adoption) placeObjective() (changed bool, err error) {
 	if asked == nil {
 		return false, nil
 	}
-	var stated *v1alpha1.Objective
-	if a.entry.Policy != nil {
-		stated = a.entry.Policy.Spec.Objective
-	}
+	stated := a.statedObjective()
 	wanted, err := a.chooseObjective(asked, stated)
-	if err != nil || wanted == nil || (stated != nil && *stated == *wanted) {
+	if err != nil || wanted == nil || (stated != nil && propose.Same(*stated, *wanted)) {
 		return false, err
 	}
 	if stated != nil {
 		a.note("ObjectiveUpdated", "the policy's objective was %s", manifest.JSON(nodeOf(stated)))
 	}
 	objective := manifest.Ensure(a.policy.Edit(), "spec", "objective")
-	for _, key := range []string{"target", "requests", "bad", "good"} {
+	for _, key := range []string{"target", "requests", "bad", "good", "backlog"} {
 		setField(objective, key, manifest.Get(nodeOf(wanted), key))
 	}
+	switch maxWait := maxWaitOf(wanted); maxWait {
+	case maxWaitOf(stated):
+	case 0:
+		manifest.Delete(objective, "maxWait")
+	default:
+		manifest.Set(objective, "maxWait", manifest.String(formatWait(maxWait)))
+	}
 	return true, nil
+}
+
+var zeroParts = regexp.MustCompile(`([hm])(0m)?0s$`)
+
+// formatWait writes 1m, where Go would write 1m0s.
+func formatWait(wait time.Duration) string { return zeroParts.ReplaceAllString(wait.String(), "$1") }
+
+// statedObjective is the policy's before this adoption; nil if it has none, or there is no policy.
+func (a *adoption) statedObjective() *v1alpha1.Objective {
+	if a.entry.Policy == nil {
+		return nil
+	}
+	return a.entry.Policy.Spec.Objective
 }
 
 // chooseObjective returns nil for none.
@@ -100,6 +119,7 @@ func (a *adoption) reviseObjective() error {
 		return errors.New("its policy is Live, so a new objective would take effect at once; leave out --shadow, or `foresail release` it first")
 	case changed:
 		a.Outcome = Adopted
+		return a.checkPolicy()
 	}
 	return err
 }

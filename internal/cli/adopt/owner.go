@@ -7,6 +7,9 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/foresail-dev/foresail/internal/cli/manifest"
+	"github.com/foresail-dev/foresail/internal/scaling/keda"
 )
 
 // Owner is whatever would overwrite an edit to an HPA.
@@ -16,10 +19,7 @@ type Owner struct {
 	Name string `json:"name,omitempty"`
 }
 
-const (
-	kedaKind  = "ScaledObject"
-	kedaLabel = "scaledobject.keda.sh/name"
-)
+const kedaKind = manifest.KindScaledObject
 
 func (o *Owner) String() string {
 	if o.Name == "" {
@@ -28,14 +28,24 @@ func (o *Owner) String() string {
 	return fmt.Sprintf("%s (%s)", o.Kind, o.Name)
 }
 
-// controllerOf finds the controller that generates an object.
-func controllerOf(object *metav1.ObjectMeta) *Owner {
+// metadataOf is that of the object that adoption edits.
+func metadataOf(entry manifest.Entry) *metav1.ObjectMeta {
+	if entry.Scaled != nil {
+		return &entry.Scaled.ObjectMeta
+	}
+	return &entry.HPA.ObjectMeta
+}
+
+// controllerOf finds the controller that generates an HPA or a ScaledObject.
+func controllerOf(entry manifest.Entry) *Owner {
+	object := metadataOf(entry)
 	for _, owner := range object.OwnerReferences {
 		if owner.Kind == kedaKind || (owner.Controller != nil && *owner.Controller) {
 			return &Owner{owner.Kind, owner.Name}
 		}
 	}
-	if name := object.Labels[kedaLabel]; name != "" {
+	// KEDA gives a ScaledObject this label too.
+	if name := object.Labels[keda.NameLabel]; name != "" && entry.Scaled == nil {
 		return &Owner{kedaKind, name}
 	}
 	return nil

@@ -1,7 +1,10 @@
 package adopt
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"fmt"
 
 	"go.yaml.in/yaml/v3"
@@ -11,7 +14,14 @@ import (
 	"github.com/foresail-dev/foresail/internal/cli/manifest"
 )
 
-const recordVersion = 1
+// A record has the oldest version that can hold it, so that an older foresail releases all that it can release rightly.
+const (
+	plainVersion = 1
+	// newestVersion adds Queue, KEDA, Objective and Trial.
+	newestVersion = 2
+)
+
+var errOtherKind = errors.New("its adoption record was copied from another kind of autoscaler; if KEDA makes this HPA, release its ScaledObject instead")
 
 // record is the adoption annotation: what an HPA was, and what adoption did to it.
 // It is stored in users' clusters and repositories, and the Helm snippet writes it too.
@@ -33,6 +43,15 @@ type record struct {
 	Annotations json.RawMessage `json:"annotations,omitempty"`
 	// From is set if adoption converted the HPA from an older version.
 	From *olderForm `json:"from,omitempty"`
+
+	// Queue is set if adoption raised a metric on a queue's length.
+	Queue *raisedQueue `json:"queue,omitempty"`
+	// KEDA is set for a ScaledObject. Metrics and Behavior are then those of the HPA that it amounted to.
+	KEDA *scaledRecord `json:"keda,omitempty"`
+	// Objective is a digest of the objective in the policy that adoption added, to tell later whether that was edited.
+	Objective string `json:"objective,omitempty"`
+	// Trial is true while a ScaledObject has only gained the trigger, until KEDA is seen to read it.
+	Trial bool `json:"trial,omitempty"`
 }
 
 // recordOf reads an HPA's record; nil if it has none.
@@ -43,11 +62,11 @@ func recordOf(autoscaler *autoscalingv2.HorizontalPodAutoscaler) (*record, error
 	}
 	var saved record
 	err := json.Unmarshal([]byte(text), &saved)
-	if saved.Version > recordVersion {
+	if saved.Version > newestVersion {
 		return nil, fmt.Errorf("annotation %s has version %d, and this foresail reads up to %d; use a newer one",
-			v1alpha1.AdoptionAnnotation, saved.Version, recordVersion)
+			v1alpha1.AdoptionAnnotation, saved.Version, newestVersion)
 	}
-	if err == nil && saved.Version < 1 {
+	if err == nil && saved.Version < plainVersion {
 		err = fmt.Errorf("it has version %d", saved.Version)
 	}
 	if err == nil {
@@ -69,7 +88,30 @@ func (r *record) original() (*autoscalingv2.HorizontalPodAutoscalerSpec, error) 
 	return &spec, err
 }
 
+// baseline describes the autoscaler as it was before adoption.
+func (r *record) baseline() (*v1alpha1.Baseline, error) {
+	original, err := r.original()
+	baseline := baselineOf(original)
+	if r.Queue != nil {
+		baseline.BacklogPerPod = quantityOf(r.Queue.Baseline)
+	}
+	return baseline, err
+}
+
+// digestOf is empty for no objective.
+func digestOf(objective *v1alpha1.Objective) string {
+	if objective == nil {
+		return ""
+	}
+	digest := sha256.Sum256(manifest.JSON(nodeOf(objective)))
+	return hex.EncodeToString(digest[:4])
+}
+
 func (r *record) writeTo(autoscaler *yaml.Node) {
+	r.Version = plainVersion
+	if r.Queue != nil || r.KEDA != nil || r.Objective != "" {
+		r.Version = newestVersion
+	}
 	manifest.Set(manifest.Ensure(autoscaler, "metadata", "annotations"), v1alpha1.AdoptionAnnotation, manifest.String(string(manifest.JSON(nodeOf(r)))))
 }
 

@@ -4,7 +4,7 @@ import "github.com/foresail-dev/foresail/internal/cli/manifest"
 
 // release restores one HPA in a manifest. It returns the record that it went by, or nil if it changed nothing.
 func (c *Change) release(entry manifest.Entry, force bool) (*record, error) {
-	c.Namespace, c.Name, c.Outcome = entry.HPA.Namespace, entry.HPA.Name, Unchanged
+	c.start(entry)
 	saved, err := recordOf(entry.HPA)
 	if err != nil {
 		return nil, c.fail(err)
@@ -15,7 +15,7 @@ func (c *Change) release(entry manifest.Entry, force bool) (*record, error) {
 		c.note("NotAdopted", "it is not adopted")
 		return nil, nil
 	}
-	switch owner := controllerOf(&entry.HPA.ObjectMeta); {
+	switch owner := controllerOf(entry); {
 	case owner == nil || force:
 	case owner.Kind == kedaKind:
 		c.adviseKEDARelease(owner, entry.Policy)
@@ -25,7 +25,7 @@ func (c *Change) release(entry manifest.Entry, force bool) (*record, error) {
 		return nil, nil
 	}
 	if saved == nil {
-		saved = c.inferRecord(&entry.HPA.Spec, entry.Policy)
+		saved = c.inferRecord(entry)
 	}
 	if err := c.undo(entry, saved); err != nil {
 		return nil, c.fail(err)
@@ -39,11 +39,15 @@ func (c *Change) dropPolicy(entry manifest.Entry, saved *record) error {
 	if entry.Policy == nil {
 		return nil
 	}
-	original, err := saved.original()
+	baseline, err := saved.baseline()
 	if err != nil {
 		return err
 	}
-	if saved.AddedPolicy && equal(entry.Policy, newPolicy(saved.Policy, entry.HPA, baselineOf(original), saved.Relay)) {
+	added := newPolicy(saved.Policy, entry.HPA, baseline, saved.Relay)
+	if objective := entry.Policy.Spec.Objective; digestOf(objective) == saved.Objective {
+		added.Spec.Objective = objective
+	}
+	if saved.AddedPolicy && equal(entry.Policy, added) {
 		entry.PolicyObject.Remove()
 		c.note("PolicyRemoved", "policy %q is removed from the file; if it is pruned, its record of the saving goes too, so keep `foresail status --report FILE` first", saved.Policy)
 	} else {

@@ -16,7 +16,15 @@ func editAdopted(t *testing.T, original string, edit func(manifest.Pair)) string
 	t.Helper()
 	pair := pairOf(adopted(original, adopt.Options{}).Manifest)
 	edit(pair)
-	return string(must(yaml.Marshal(pair.HPA))) + "---\n" + string(must(yaml.Marshal(pair.Policy)))
+	return textOfPair(pair)
+}
+
+func textOfPair(pair manifest.Pair) string {
+	autoscaler := must(yaml.Marshal(pair.HPA))
+	if pair.Scaled != nil {
+		autoscaler = must(yaml.Marshal(pair.Scaled))
+	}
+	return string(autoscaler) + "---\n" + string(must(yaml.Marshal(pair.Policy)))
 }
 
 func TestReleaseKeepsLaterEdits(t *testing.T) {

@@ -2,19 +2,17 @@ package adopt
 
 import (
 	"context"
-	"slices"
 
 	"k8s.io/client-go/util/retry"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/foresail-dev/foresail/api/v1alpha1"
 	"github.com/foresail-dev/foresail/internal/cli/cluster"
 	"github.com/foresail-dev/foresail/internal/scaling/hpa"
 )
 
-// Adopted lists the HPAs that read Foresail or still hold a record, among those that Select would give.
+// Adopted lists the autoscalers that read Foresail or still hold a record, among those that Select would give.
 func (c *Cluster) Adopted(ctx context.Context, namespace string, selection cluster.Selection) ([]Target, error) {
-	autoscalers, err := c.Client.Select(ctx, namespace, selection)
+	found, err := c.find(ctx, namespace, selection)
 	if err != nil {
 		return nil, err
 	}
@@ -23,14 +21,23 @@ func (c *Cluster) Adopted(ctx context.Context, namespace string, selection clust
 		return nil, err
 	}
 	var targets []Target
-	for i := range autoscalers {
-		autoscaler := &autoscalers[i]
-		_, recorded := autoscaler.Annotations[v1alpha1.AdoptionAnnotation]
-		if _, reads := cluster.PolicyReadBy(autoscaler, policies); reads || recorded {
-			targets = append(targets, Target{ObjectKey: client.ObjectKeyFromObject(autoscaler)})
+	for _, one := range found {
+		if one.isAdopted(policies) {
+			targets = append(targets, one.target)
 		}
 	}
 	return targets, nil
+}
+
+func (f *found) isAdopted(policies []v1alpha1.ScalingPolicy) bool {
+	if f.scaled != nil {
+		_, recorded := f.scaled.Annotations[v1alpha1.AdoptionAnnotation]
+		_, _, reads := cluster.PolicyTrigger(f.scaled)
+		return reads || recorded
+	}
+	_, recorded := f.autoscaler.Annotations[v1alpha1.AdoptionAnnotation]
+	_, reads := cluster.PolicyReadBy(f.autoscaler, policies)
+	return reads || recorded
 }
 
 // Release restores HPAs in the cluster or, in a dry run, gives each change as a diff. It needs neither the adapter nor the CRDs.
@@ -48,14 +55,19 @@ func (c *Cluster) Release(ctx context.Context, targets []Target, dryRun bool) (*
 }
 
 func (c *Cluster) releaseOne(ctx context.Context, target Target, policies []v1alpha1.ScalingPolicy, dryRun bool, change *Change) error {
-	live, err := c.load(ctx, target.ObjectKey, nil)
+	live, err := c.load(ctx, target, nil)
 	if err != nil {
 		return err
 	}
-	if at := slices.IndexFunc(policies, func(policy v1alpha1.ScalingPolicy) bool {
-		return policy.HPAName() == target.Name && hpa.MetricFor(&live.entry.HPA.Spec, &policy) != nil
-	}); at >= 0 {
-		live.entry.Policy = &policies[at]
+	for i := range policies {
+		policy := &policies[i]
+		if live.entry.Scaled != nil {
+			policy = live.entry.Scaled.WithRelay(policy)
+		}
+		if policy.HPAName() == live.entry.HPA.Name && hpa.MetricFor(&live.entry.HPA.Spec, policy) != nil {
+			live.entry.Policy = policy
+			break
+		}
 	}
 	if saved, err := change.release(live.entry, c.Force); saved == nil {
 		return err

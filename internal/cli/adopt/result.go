@@ -8,6 +8,7 @@ import (
 
 	"github.com/pmezard/go-difflib/difflib"
 
+	"github.com/foresail-dev/foresail/internal/cli/cluster"
 	"github.com/foresail-dev/foresail/internal/cli/manifest"
 	"github.com/foresail-dev/foresail/internal/prometheus/discover"
 )
@@ -44,6 +45,8 @@ type Result struct {
 type Change struct {
 	Namespace string `json:"namespace,omitempty"`
 	Name      string `json:"name"`
+	// ScaledObject is set if that was changed, in place of the HPA that KEDA makes from it.
+	ScaledObject string `json:"scaledObject,omitempty"`
 	// File is set for a folder's HPAs. Name is then empty if the whole file was left out.
 	File    string  `json:"file,omitempty"`
 	Outcome Outcome `json:"outcome"`
@@ -52,7 +55,9 @@ type Change struct {
 	Policy  string `json:"policy,omitempty"`
 	// Guard is the raised CPU target, such as "88%" or "440m".
 	Guard string `json:"guard,omitempty"`
-	Owner *Owner `json:"owner,omitempty"`
+	// QueueGuard is the raised target of the metric on a queue's length, in waiting messages a pod.
+	QueueGuard float64 `json:"queueGuard,omitempty"`
+	Owner      *Owner  `json:"owner,omitempty"`
 	// Proposal is the objective that was found in Prometheus, if one was.
 	Proposal *discover.Proposal `json:"proposal,omitempty"`
 	// Commit is the change to make at the HPA's source.
@@ -78,13 +83,24 @@ func (r *Result) Count(outcome Outcome) int {
 	return count
 }
 
+// start names the autoscaler that the change is to.
+func (c *Change) start(entry manifest.Entry) {
+	c.Namespace, c.Name, c.Outcome = entry.HPA.Namespace, entry.HPA.Name, Unchanged
+	if entry.Scaled != nil {
+		c.ScaledObject = entry.Scaled.Name
+	}
+}
+
 func (c *Change) subject() string {
 	subject := "hpa/" + c.Name
+	if c.ScaledObject != "" {
+		subject = cluster.ScaledPrefix + c.ScaledObject
+	}
 	if c.Namespace != "" {
 		subject += " in " + c.Namespace
 	}
 	switch {
-	case c.Name == "":
+	case c.Name == "" && c.ScaledObject == "":
 		return c.File
 	case c.File != "":
 		return fmt.Sprintf("%s (%s)", subject, c.File)

@@ -62,7 +62,7 @@ func (r *Result) WriteNotes(out io.Writer) error {
 }
 
 func (c *Change) shortName() string {
-	return cmp.Or(strings.TrimPrefix(c.Namespace+"/"+c.Name, "/"), c.File)
+	return cmp.Or(strings.TrimPrefix(c.Namespace+"/"+cmp.Or(c.ScaledObject, c.Name), "/"), c.File)
 }
 
 func (r *Result) writeOutcomes(text *strings.Builder) {

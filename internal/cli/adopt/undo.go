@@ -2,37 +2,40 @@ package adopt
 
 import (
 	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	"k8s.io/apimachinery/pkg/api/equality"
 
-	"github.com/foresail-dev/foresail/api/v1alpha1"
+	"github.com/foresail-dev/foresail/internal/cli/cluster"
 	"github.com/foresail-dev/foresail/internal/cli/manifest"
 	"github.com/foresail-dev/foresail/internal/scaling/hpa"
 )
 
-// undo takes back each thing that adoption did, and nothing else, so later edits survive.
-func (c *Change) undo(entry manifest.Entry, saved *record) error {
+func (f *hpaForm) undo(c *Change, saved *record) error {
 	original, err := saved.original()
 	if err != nil {
 		return err
 	}
-	autoscaler, current := entry.HPAObject.Edit(), &entry.HPA.Spec
-	tidy(autoscaler)
-	upgrade(autoscaler, current)
-	spec := manifest.Get(autoscaler, "spec")
+	autoscaler, current, spec := f.object, &f.entry.HPA.Spec, f.spec()
+	live := slices.ContainsFunc(current.Metrics, saved.isOurs)
+	queueRemoved := saved.Queue != nil && !saved.Queue.lower(f.slots(saved), live)
 	restoreMetrics(spec, current, original, saved)
-	if saved.ZeroedWindow {
-		c.restoreWindow(spec, current, saved)
+	if queueRemoved && live {
+		putBackQueueMetric(spec, original, saved)
+	}
+	if saved.ZeroedWindow && c.stillZero(current) {
+		restoreWindow(spec, current, saved)
 	}
 	saved.eraseFrom(autoscaler)
-	if saved.From == nil {
-		return nil
-	}
-	restored, err := entry.HPAObject.HPA()
+	restored, err := f.entry.HPAObject.HPA()
 	if err != nil {
 		return err
+	}
+	c.leaveZero(spec, &restored.Spec)
+	if saved.From == nil {
+		return nil
 	}
 	if saved.From.APIVersion == manifest.V2Beta2 || (equal(restored.Spec.Metrics, original.Metrics) && equal(restored.Spec.Behavior, original.Behavior)) {
 		saved.From.downgrade(autoscaler)
@@ -40,6 +43,25 @@ func (c *Change) undo(entry manifest.Entry, saved *record) error {
 		c.note("StaysV2", "it stays %s, not %s, because its metrics or behavior were edited after adoption", manifest.V2, saved.From.APIVersion)
 	}
 	return nil
+}
+
+// leaveZero raises a minReplicas of 0 that only Foresail's metric made valid.
+func (c *Change) leaveZero(spec *yaml.Node, restored *autoscalingv2.HorizontalPodAutoscalerSpec) {
+	canWake := slices.ContainsFunc(restored.Metrics, func(metric autoscalingv2.MetricSpec) bool { return metric.External != nil || metric.Object != nil })
+	if hpa.RulesOf(restored).AllowsZero && !canWake {
+		manifest.Set(spec, "minReplicas", nodeOf(1))
+		c.note("MinReplicasRaised", "minReplicas is now 1, because the API server refuses 0 with no External or Object metric. "+
+			"The HPA will not wake a workload that is at zero: if this one is, run `kubectl scale --replicas=1 %s/%s`",
+			strings.ToLower(restored.ScaleTargetRef.Kind), restored.ScaleTargetRef.Name)
+	}
+}
+
+func putBackQueueMetric(spec *yaml.Node, original *autoscalingv2.HorizontalPodAutoscalerSpec, saved *record) {
+	at, list := saved.Queue.Index, manifest.Get(spec, "metrics")
+	// A metric that was added after adoption is not in the record.
+	if list != nil && at >= 0 && at < len(original.Metrics) && cluster.MetricName(&original.Metrics[at]) == saved.Queue.Name {
+		list.Content = slices.Insert(list.Content, min(at, len(list.Content)), nodeOf(saved.Metrics).Content[at])
+	}
 }
 
 func equal[T any](a, b T) bool { return equality.Semantic.DeepEqual(a, b) }
@@ -96,15 +118,17 @@ func guardIndex(metrics []autoscalingv2.MetricSpec, old hpa.CPUTarget) int {
 	return cpuIndex(metrics)
 }
 
-// restoreWindow removes the window, and with it the rest of behavior if that is only what the API server filled in.
-func (c *Change) restoreWindow(spec *yaml.Node, current *autoscalingv2.HorizontalPodAutoscalerSpec, saved *record) {
-	switch window := hpa.ChosenWindow(current); {
-	case window == nil:
-		return
-	case *window != 0:
+// stillZero is true if the scale-down window is as adoption set it.
+func (c *Change) stillZero(current *autoscalingv2.HorizontalPodAutoscalerSpec) bool {
+	window := hpa.ChosenWindow(current)
+	if window != nil && *window != 0 {
 		c.note("WindowKept", "the scale-down window was changed to %ds after adoption, and is kept", *window)
-		return
 	}
+	return window != nil && *window == 0
+}
+
+// restoreWindow removes the window, and with it the rest of behavior if that is only what the API server filled in.
+func restoreWindow(spec *yaml.Node, current *autoscalingv2.HorizontalPodAutoscalerSpec, saved *record) {
 	behavior := manifest.Get(spec, "behavior")
 	manifest.Delete(manifest.Get(behavior, "scaleDown"), windowKey)
 	var before *yaml.Node
@@ -121,34 +145,4 @@ func (c *Change) restoreWindow(spec *yaml.Node, current *autoscalingv2.Horizonta
 	if isEmpty(behavior) && isEmpty(before) {
 		restore(spec, "behavior", saved.Behavior)
 	}
-}
-
-// inferRecord stands in for the record of an HPA that was wired up by hand. policy may be nil.
-func (c *Change) inferRecord(current *autoscalingv2.HorizontalPodAutoscalerSpec, policy *v1alpha1.ScalingPolicy) *record {
-	inferred, baseline := &record{Version: recordVersion}, v1alpha1.Baseline{}
-	if policy != nil && policy.Spec.Relay != nil {
-		inferred.Relay = policy.Spec.Relay.Metric
-	}
-	if policy != nil && policy.Spec.Baseline != nil {
-		baseline = *policy.Spec.Baseline
-	}
-	window := hpa.ChosenWindow(current)
-	inferred.ZeroedWindow = window != nil && *window == 0 && (baseline.ScaleDownSeconds == nil || *baseline.ScaleDownSeconds > 0)
-	metrics := slices.DeleteFunc(current.DeepCopy().Metrics, inferred.isOurs)
-	old, stated := hpa.StatedTarget(&baseline)
-	switch at := cpuIndex(metrics); {
-	case stated && at >= 0:
-		*manifest.TargetOf(&metrics[at]) = *old.MetricTarget()
-	case stated && len(metrics) == 0:
-		metrics = append(metrics, old.Metric())
-	}
-	if len(metrics) > 0 {
-		inferred.Metrics = manifest.JSON(nodeOf(metrics))
-	}
-	if stated {
-		c.note("NoRecord", "it has no adoption record, so its CPU target comes from the policy's baseline: %s", describeCPU(old))
-	} else {
-		c.note("NoRecord", "it has no adoption record and its policy gives no baseline, so its other targets stay as they are; check that none is still a guard")
-	}
-	return inferred
 }

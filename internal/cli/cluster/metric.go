@@ -13,6 +13,7 @@ import (
 	externalmetrics "k8s.io/metrics/pkg/apis/external_metrics/v1beta1"
 
 	"github.com/foresail-dev/foresail/api/v1alpha1"
+	"github.com/foresail-dev/foresail/internal/scaling/keda"
 )
 
 // The aggregated APIs that an adopted HPA reads.
@@ -50,14 +51,22 @@ func (c *Client) CheckProvider(ctx context.Context) error {
 
 // Value reads an external metric for a policy, by the same route as the HPA controller.
 func (c *Client) Value(ctx context.Context, namespace, metric, policy string) (int, error) {
+	return c.value(ctx, namespace, metric, v1alpha1.PolicyLabel+"="+policy)
+}
+
+// ValueFromKEDA is Value for the metric of a ScaledObject's trigger.
+func (c *Client) ValueFromKEDA(ctx context.Context, namespace, metric, scaledObject string) (int, error) {
+	return c.value(ctx, namespace, metric, keda.NameLabel+"="+scaledObject)
+}
+
+func (c *Client) value(ctx context.Context, namespace, metric, selector string) (int, error) {
 	var values externalmetrics.ExternalMetricValueList
-	request := c.raw.Get().AbsPath("/apis", ExternalMetricsAPI, "namespaces", namespace, metric).
-		Param("labelSelector", v1alpha1.PolicyLabel+"="+policy)
+	request := c.raw.Get().AbsPath("/apis", ExternalMetricsAPI, "namespaces", namespace, metric).Param("labelSelector", selector)
 	if err := fetch(ctx, request, &values); err != nil {
 		return 0, err
 	}
 	if len(values.Items) != 1 {
-		return 0, fmt.Errorf("%s has %d values for policy %q; want exactly one", metric, len(values.Items), policy)
+		return 0, fmt.Errorf("%s has %d values for %s; want exactly one", metric, len(values.Items), selector)
 	}
 	return int(values.Items[0].Value.Value()), nil
 }

@@ -15,6 +15,11 @@ func SplitName(argument string) (kind, name string) {
 	return kind, name
 }
 
+// IsScaledObjectKind is true of the ways in which kubectl spells a ScaledObject's kind.
+func IsScaledObjectKind(kind string) bool {
+	return slices.Contains([]string{"so", "scaledobject", "scaledobjects"}, kind)
+}
+
 // IsHPAKind is true of the ways in which kubectl spells an HPA's kind.
 func IsHPAKind(kind string) bool {
 	return slices.Contains([]string{"hpa", "horizontalpodautoscaler", "horizontalpodautoscalers"}, kind)

@@ -34,6 +34,9 @@ func (o *Object) Decode(into any) error {
 // decodeStrictly is Decode for the kinds that decide how a workload scales, where a misspelt field must not pass.
 // The status is left out, since each version has its own and no file's is current.
 func (o *Object) decodeStrictly(into any) error {
+	isHarmless := func(err error) bool {
+		return o.file.fromServer || harmlessField.MatchString(err.Error()) || (o.Kind == KindScaledObject && unreadKEDAField.MatchString(err.Error()))
+	}
 	withoutStatus := &yaml.Node{Kind: yaml.MappingNode, Content: slices.Clone(o.node.Content)}
 	if err := kyaml.NewRNode(withoutStatus).PipeE(kyaml.Clear("status")); err != nil {
 		return o.fail(err)
@@ -46,7 +49,7 @@ func (o *Object) decodeStrictly(into any) error {
 		return o.fail(err)
 	}
 	for _, err := range fieldErrors {
-		if field, ok := errors.AsType[strictjson.FieldError](err); ok && !o.file.fromServer && !harmlessField.MatchString(err.Error()) {
+		if field, ok := errors.AsType[strictjson.FieldError](err); ok && !isHarmless(err) {
 			return o.failAt(field.FieldPath(), err)
 		}
 	}
@@ -78,7 +81,7 @@ func (f *File) refuseEmbedded() error {
 				return false
 			}
 			kind := Get(node, "kind")
-			return kind != nil && kind.Value == KindHPA && Get(node, "spec") != nil
+			return kind != nil && (kind.Value == KindHPA || kind.Value == KindScaledObject) && Get(node, "spec") != nil
 		})
 		switch {
 		case inner == nil:

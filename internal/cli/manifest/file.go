@@ -16,8 +16,9 @@ import (
 
 // The kinds that Foresail reads.
 const (
-	KindHPA    = "HorizontalPodAutoscaler"
-	KindPolicy = "ScalingPolicy"
+	KindHPA          = "HorizontalPodAutoscaler"
+	KindScaledObject = "ScaledObject"
+	KindPolicy       = "ScalingPolicy"
 )
 
 // ErrTemplate means that a file is a Helm template and not yet a manifest.
@@ -134,7 +135,7 @@ func (f *File) parse(text string) (err error) {
 		}
 		f.collect(Object{file: f, document: doc, node: doc.root.Content[0]})
 	}
-	f.size.hpas += len(f.OfKind(KindHPA))
+	f.size.hpas += len(f.Autoscalers())
 	return f.size.check()
 }
 
@@ -177,6 +178,22 @@ func (f *File) OfKind(kind string) []*Object {
 	var found []*Object
 	for _, object := range f.Objects {
 		if object.is(kind) {
+			found = append(found, object)
+		}
+	}
+	return found
+}
+
+// Autoscalers lists the HPAs and the ScaledObjects. An HPA that KEDA makes from one of those is left out, as it is not the source.
+func (f *File) Autoscalers() []*Object {
+	type key struct{ namespace, name string }
+	madeByKEDA := map[key]bool{}
+	for _, scaled := range f.OfKind(KindScaledObject) {
+		madeByKEDA[key{scaled.Namespace, scaled.hpaName()}] = true
+	}
+	var found []*Object
+	for _, object := range f.Objects {
+		if object.is(KindScaledObject) || (object.is(KindHPA) && !madeByKEDA[key{object.Namespace, object.Name}]) {
 			found = append(found, object)
 		}
 	}

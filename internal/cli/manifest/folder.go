@@ -13,7 +13,7 @@ import (
 
 var (
 	// ofOurKinds finds the files that cannot be passed over in silence, even if they do not parse.
-	ofOurKinds = regexp.MustCompile(`kind["']?\s*:\s*["']?(` + KindHPA + `|` + KindPolicy + `)`)
+	ofOurKinds = regexp.MustCompile(`kind["']?\s*:\s*["']?(` + KindHPA + `|` + KindScaledObject + `|` + KindPolicy + `)`)
 	// ofWorkloads finds the files that may hold a pod template.
 	ofWorkloads = regexp.MustCompile(`containers["']?\s*:`)
 )
@@ -75,7 +75,7 @@ func ReadFolder(name string) (*Folder, error) {
 		return err != nil
 	})
 	if len(folder.Files) == 0 && len(folder.Refused) == 0 {
-		return nil, fmt.Errorf("%s holds no %s in a .yaml, .yml or .json file", name, KindHPA)
+		return nil, fmt.Errorf("%s holds no %s in a .yaml, .yml or .json file, and no %s", name, KindHPA, KindScaledObject)
 	}
 	return folder, nil
 }
@@ -105,12 +105,12 @@ func (f *Folder) read(path string) error {
 }
 
 func (f *Folder) add(file *File) {
-	autoscalers, refusal := file.OfKind(KindHPA), file.RefusePatch()
+	autoscalers, refusal := file.Autoscalers(), file.RefusePatch()
 	switch {
 	case refusal != nil && len(autoscalers) > 0:
 		f.Refused = append(f.Refused, Refusal{file.Name, refusal})
 		for _, patch := range autoscalers {
-			if Get(patch.node, "spec", "metrics") != nil {
+			if Get(patch.node, "spec", patch.MetricsKey()) != nil {
 				f.metricsPatches[patch.Name] = append(f.metricsPatches[patch.Name], &File{Name: file.Name, role: file.role})
 			}
 		}
@@ -139,13 +139,13 @@ func (f *Folder) addNeighbours(file *File) {
 
 // link gives a file what the rest of the folder says about its HPAs.
 func (f *Folder) link(file *File) {
-	for _, autoscaler := range file.OfKind(KindHPA) {
+	for _, autoscaler := range file.Autoscalers() {
 		for _, patch := range f.metricsPatches[autoscaler.Name] {
 			if patch.role.patches(file.role) {
 				autoscaler.MetricsPatch = patch.Name
 			}
 		}
-		for _, name := range []string{autoscaler.Name, autoscaler.valueAt("spec", "scaleTargetRef", "name")} {
+		for _, name := range []string{autoscaler.Name, autoscaler.hpaName(), autoscaler.valueAt("spec", "scaleTargetRef", "name")} {
 			for _, object := range f.beside[neighbour{filepath.Dir(file.path), name}] {
 				if name != "" && !slices.Contains(file.Beside, object) {
 					file.Beside = append(file.Beside, object)

@@ -88,7 +88,7 @@ func (f *File) IsKustomized() bool { return f.role.isResource }
 
 // RefusePatch fails for a file that a kustomization lists as a patch, or that has an HPA with no workload to scale.
 func (f *File) RefusePatch() error {
-	partial := slices.ContainsFunc(f.OfKind(KindHPA), func(autoscaler *Object) bool {
+	partial := slices.ContainsFunc(f.Autoscalers(), func(autoscaler *Object) bool {
 		return Get(autoscaler.node, "spec", "scaleTargetRef") == nil && autoscaler.refuseTemplate() == nil
 	})
 	switch {

@@ -11,11 +11,14 @@ import (
 
 	"github.com/foresail-dev/foresail/api/v1alpha1"
 	"github.com/foresail-dev/foresail/internal/scaling/hpa"
+	"github.com/foresail-dev/foresail/internal/scaling/keda"
 )
 
 // Pair is an HPA and its ScalingPolicy.
 type Pair struct {
 	HPA *autoscalingv2.HorizontalPodAutoscaler
+	// Scaled is set if the file holds a ScaledObject, and HPA is only what that amounts to.
+	Scaled *keda.ScaledObject
 	// Policy is nil if the file holds none.
 	Policy *v1alpha1.ScalingPolicy
 }
@@ -23,7 +26,7 @@ type Pair struct {
 // Entry is a Pair and where it stands in its file.
 type Entry struct {
 	Pair
-	// PolicyObject is nil if Policy is.
+	// HPAObject is the HPA or the ScaledObject. PolicyObject is nil if Policy is.
 	HPAObject, PolicyObject *Object
 }
 
@@ -53,7 +56,7 @@ func ReadPair(path string) (Pair, error) {
 	return entries[0].Pair, nil
 }
 
-// Entries reads every HPA in the file, each with its policy. A file with no HPA is an error.
+// Entries reads every HPA and ScaledObject in the file, each with its policy. A file with neither is an error.
 func (f *File) Entries() ([]Entry, error) {
 	policies := map[string][]Entry{}
 	for _, object := range slices.Concat(f.Objects, f.Beside) {
@@ -67,39 +70,48 @@ func (f *File) Entries() ([]Entry, error) {
 		policies[policy.HPAName()] = append(policies[policy.HPAName()], Entry{Pair: Pair{Policy: policy}, PolicyObject: object})
 	}
 	var entries []Entry
-	for _, object := range f.OfKind(KindHPA) {
-		autoscaler, err := object.HPA()
-		if err != nil {
+	for _, object := range f.Autoscalers() {
+		entry := Entry{HPAObject: object}
+		if err := entry.Reread(); err != nil {
 			return nil, err
 		}
-		entry, err := choosePolicy(autoscaler, policies[autoscaler.Name])
-		if err != nil {
+		if err := entry.choosePolicy(policies[entry.HPA.Name]); err != nil {
 			return nil, object.fail(err)
 		}
-		entry.HPA, entry.HPAObject = autoscaler, object
 		entries = append(entries, entry)
 	}
 	if len(entries) == 0 {
-		return nil, cmp.Or(f.refuseEmbedded(), fmt.Errorf("%s holds no %s", f.Name, KindHPA))
+		return nil, cmp.Or(f.refuseEmbedded(), f.refuseScaledJob(), fmt.Errorf("%s holds no %s or %s", f.Name, KindHPA, KindScaledObject))
 	}
 	return entries, nil
 }
 
-// choosePolicy picks among the policies that name an HPA: the one that it reads, else the only one.
-func choosePolicy(autoscaler *autoscalingv2.HorizontalPodAutoscaler, named []Entry) (Entry, error) {
-	named = slices.DeleteFunc(slices.Clone(named), func(entry Entry) bool { return !entry.PolicyObject.InNamespace(autoscaler.Namespace) })
-	for _, entry := range named {
-		if hpa.MetricFor(&autoscaler.Spec, entry.Policy) != nil {
-			return entry, nil
+// Reread brings HPA and Scaled up to date with HPAObject, as after an edit.
+func (e *Entry) Reread() (err error) {
+	if e.HPAObject.Kind == KindScaledObject {
+		e.Scaled, e.HPA, err = e.HPAObject.scaledObject()
+	} else {
+		e.HPA, err = e.HPAObject.HPA()
+	}
+	return err
+}
+
+// choosePolicy picks among the policies that name the HPA: the one that it reads, else the only one.
+func (e *Entry) choosePolicy(named []Entry) error {
+	named = slices.DeleteFunc(slices.Clone(named), func(other Entry) bool { return !other.PolicyObject.InNamespace(e.HPA.Namespace) })
+	for _, other := range named {
+		e.Policy, e.PolicyObject = other.Policy, other.PolicyObject
+		if e.Scaled != nil {
+			e.Policy = e.Scaled.WithRelay(e.Policy)
+		}
+		if hpa.MetricFor(&e.HPA.Spec, e.Policy) != nil {
+			return nil
 		}
 	}
-	switch len(named) {
-	case 0:
-		return Entry{}, nil
-	case 1:
-		return named[0], nil
+	if len(named) > 1 {
+		return fmt.Errorf("ScalingPolicies %q and %q are both for it; keep one", named[0].Policy.Name, named[1].Policy.Name)
 	}
-	return Entry{}, fmt.Errorf("ScalingPolicies %q and %q are both for it; keep one", named[0].Policy.Name, named[1].Policy.Name)
+	return nil
 }
 
 // Policy reads a ScalingPolicy. Its status is left out.

@@ -36,10 +36,15 @@ func Set(mapping *yaml.Node, key string, value *yaml.Node) {
 	} else {
 		name.LineComment += old.LineComment
 	}
-	if kyaml.IsYNodeString(value) && old.Tag == kyaml.NodeTagString && value.Style == 0 {
+	if kyaml.IsYNodeString(value) && old.Tag == kyaml.NodeTagString && (value.Style == 0 || IsQuoted(old)) {
 		value.Style = old.Style
 	}
 	field.Value.SetYNode(value)
+}
+
+// IsQuoted is true of a scalar that is written in quotes.
+func IsQuoted(node *yaml.Node) bool {
+	return node != nil && node.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0
 }
 
 // Ensure follows keys down from a mapping, and makes each mapping on the way that is absent or null.

@@ -1,0 +1,70 @@
+package adopt
+
+import (
+	"github.com/foresail-dev/foresail/internal/cli/manifest"
+)
+
+// form makes adoption's edits in one kind of autoscaler: an HPA, or a ScaledObject. Each edit notes in saved how to undo it.
+// A form goes by the entry as it was last read, so addValue, which changes the list of metrics, comes after the guards.
+type form interface {
+	// save records what the autoscaler is before its first edit.
+	save(saved *record)
+	raiseCPU(chosen *guard, saved *record) error
+	raiseQueue(chosen *queueGuard, saved *record)
+	// addValue makes the autoscaler read the policy.
+	addValue(saved *record)
+	// dropDamping removes the delays that the policy's own make needless, where the user chose none.
+	dropDamping(window, cooldown bool, saved *record)
+	// undo takes back each thing that adoption did, and nothing else, so later edits survive.
+	undo(change *Change, saved *record) error
+	// slots lists the metrics or triggers that are not Foresail's.
+	slots(saved *record) []slot
+}
+
+// formOf starts an edit. options are needed only by addValue.
+func formOf(entry manifest.Entry, options Options) form {
+	object := entry.HPAObject.Edit()
+	if entry.Scaled != nil {
+		return &scaledForm{entry: entry, object: object, options: options}
+	}
+	return &hpaForm{entry: entry, object: object}
+}
+
+// guards are the metrics that scale a workload up when Foresail cannot. Each is nil if there is none.
+type guards struct {
+	cpu   *guard
+	queue *queueGuard
+}
+
+// takeOver makes an autoscaler read a policy's value, and saves in it what it was. saved comes with the policy's part filled in.
+func (a *adoption) takeOver(chosen guards, saved *record) error {
+	object, form := a.entry.HPAObject.Edit(), formOf(a.entry, a.options)
+	tidy(object)
+	if annotations := manifest.Get(object, "metadata", "annotations"); isEmpty(annotations) {
+		saved.Annotations = manifest.JSON(annotations)
+	}
+	form.save(saved)
+	if chosen.cpu != nil {
+		if err := form.raiseCPU(chosen.cpu, saved); err != nil {
+			return err
+		}
+	}
+	if chosen.queue != nil {
+		form.raiseQueue(chosen.queue, saved)
+	}
+	form.addValue(saved)
+	if !saved.Trial {
+		form.dropDamping(zeroesWindow(&a.entry.HPA.Spec, chosen.queue != nil), a.maxWait > 0, saved)
+	}
+	saved.writeTo(object)
+	return nil
+}
+
+// undo restores an autoscaler, and removes its record.
+func (c *Change) undo(entry manifest.Entry, saved *record) error {
+	tidy(entry.HPAObject.Edit())
+	if (saved.KEDA != nil) != (entry.Scaled != nil) {
+		return errOtherKind
+	}
+	return formOf(entry, Options{}).undo(c, saved)
+}
