@@ -49,6 +49,11 @@ func newControlCommand(shared *globals, verb, short string, control inspect.Cont
 			if outage := inspect.Outage(cmd.Context(), kube, policies, time.Now()); outage != "" {
 				fmt.Fprintf(cmd.ErrOrStderr(), "warning: %s. This takes effect once it has one; `foresail release` works without it\n", outage)
 			}
+			for i := range policies {
+				if halt := inspect.Halt(&policies[i]); halt != "" {
+					fmt.Fprintf(cmd.ErrOrStderr(), "warning: %s/%s: %s. `foresail %s` does not change that\n", policies[i].Namespace, policies[i].Name, halt, verb)
+				}
+			}
 			if err := shared.print(cmd.OutOrStdout(), result); err != nil || result.Failures() == 0 {
 				return err
 			}

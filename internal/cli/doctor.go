@@ -19,7 +19,7 @@ func newDoctorCommand(shared *globals) *cobra.Command {
 	var flags doctorFlags
 	command := &cobra.Command{
 		Use:   "doctor",
-		Short: "Check the adapter, the APIService, metrics-server, Prometheus and each policy",
+		Short: "Check the adapter, the APIService, KEDA's scaler, metrics-server, Prometheus and each policy",
 		Long:  "Checks all namespaces unless -n names one. Exits with 2 if a check fails.",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -17,7 +17,7 @@ func newExplainCommand(shared *globals) *cobra.Command {
 		ValidArgsFunction: shared.completePolicies,
 		RunE: func(cmd *cobra.Command, names []string) error {
 			if len(names) != 1 {
-				return errors.New("name one policy, as NAME or hpa/NAME")
+				return errors.New("name one policy, as NAME, hpa/NAME or scaledobject/NAME")
 			}
 			kube, policies, err := shared.selectPolicies(cmd, names, false)
 			if err != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/foresail-dev/foresail/internal/cli/cluster"
 	"github.com/foresail-dev/foresail/internal/cli/manifest"
 	"github.com/foresail-dev/foresail/internal/scaling/hpa"
+	"github.com/foresail-dev/foresail/internal/scaling/keda"
 )
 
 // reasonScaledToZero is the controller's reason for leaving a workload at 0 pods.
@@ -33,6 +34,7 @@ const (
 	CauseFailedMetric CauseKind = "failed-metric"
 	CauseWindow       CauseKind = "window"
 	CauseRateLimit    CauseKind = "rate-limit"
+	CauseCooldown     CauseKind = "cooldown"
 	CauseSync         CauseKind = "sync"
 )
 
@@ -49,30 +51,45 @@ func because(kind CauseKind, format string, args ...any) Cause {
 // mismatch is an HPA whose count is not the value that it is served.
 type mismatch struct {
 	*autoscalingv2.HorizontalPodAutoscaler
-	rules hpa.Rules
+	policy *v1alpha1.ScalingPolicy
+	rules  hpa.Rules
 	// ours is the metric that carries value.
 	ours         *autoscalingv2.ExternalMetricSource
 	value, count int
 }
 
 // Differences finds why an HPA's count is not value, which is nil if the policy has none.
+// An HPA that KEDA makes should come with the minimum of its ScaledObject.
 func Differences(autoscaler *autoscalingv2.HorizontalPodAutoscaler, policy *v1alpha1.ScalingPolicy, value *int32) []Cause {
 	ours := hpa.MetricFor(&autoscaler.Spec, policy)
 	able, active := conditionOf(autoscaler, autoscalingv2.AbleToScale), conditionOf(autoscaler, autoscalingv2.ScalingActive)
+	_, byKEDA := keda.OwnerOf(autoscaler)
+	// Under KEDA the HPA is always off at zero, since KEDA itself goes there and back.
+	atZero := active.Reason == reasonScaledToZero
 	switch {
+	case ours == nil && hasProblem(policy, v1alpha1.ReasonMetricDroppedByKEDA):
+		return []Cause{because(CauseShadow, "KEDA wrote the HPA without Foresail's metric, so the guards set the count; run `foresail doctor`")}
 	case ours == nil:
-		return []Cause{because(CauseShadow, "the HPA does not read this policy, and scales on its own metrics; `foresail adopt hpa/%s` changes that", autoscaler.Name)}
+		return []Cause{because(CauseShadow, "the HPA does not read this policy, and scales on its own metrics; `foresail adopt %s` changes that", nameToAdopt(autoscaler))}
 	case able.Status == corev1.ConditionFalse:
 		return []Cause{because(CauseInactive, "%s", able.Message)}
-	case active.Reason == reasonScaledToZero:
+	case atZero && !byKEDA:
 		return []Cause{because(CauseInactive, "the workload was scaled to 0, and the HPA leaves it there until it is scaled up by hand")}
+	case value == nil && atZero:
+		return []Cause{because(CauseNoValue, "with no value from the policy, the workload stays at zero until another trigger is active")}
 	case value == nil:
 		return []Cause{because(CauseNoValue, "with no value from the policy, the HPA holds its count, or scales up on its other metrics")}
 	case *value == countOf(autoscaler):
 		return []Cause{}
+	case atZero:
+		return []Cause{because(CauseSync, "the workload is at zero, and KEDA should wake it within its pollingInterval")}
 	}
-	found := mismatch{autoscaler, hpa.RulesOf(&autoscaler.Spec), ours, int(*value), int(countOf(autoscaler))}
+	rules := hpa.RulesOf(&autoscaler.Spec)
+	found := mismatch{autoscaler, policy, rules.ToZero(), ours, int(*value), int(countOf(autoscaler))}
 	causes := slices.Concat(found.limits(), found.otherMetrics(), found.stabilizationAndRateLimits())
+	if byKEDA && *value == 0 && rules.AllowsZero {
+		causes = append(causes, because(CauseCooldown, "KEDA removes the last pods once every trigger has been inactive for its cooldownPeriod"))
+	}
 	if len(causes) == 0 && active.Status == corev1.ConditionFalse {
 		causes = append(causes, because(CauseInactive, "%s", active.Message))
 	}
@@ -84,7 +101,10 @@ func Differences(autoscaler *autoscalingv2.HorizontalPodAutoscaler, policy *v1al
 
 // countOf is the count that an HPA holds. One that gives up on a sync leaves desiredReplicas as it was, even at 0.
 func countOf(autoscaler *autoscalingv2.HorizontalPodAutoscaler) int32 {
-	if conditionOf(autoscaler, autoscalingv2.ScalingActive).Status == corev1.ConditionFalse {
+	switch active := conditionOf(autoscaler, autoscalingv2.ScalingActive); {
+	case active.Reason == reasonScaledToZero:
+		return 0
+	case active.Status == corev1.ConditionFalse:
 		return autoscaler.Status.CurrentReplicas
 	}
 	return autoscaler.Status.DesiredReplicas
@@ -116,7 +136,7 @@ func (m *mismatch) otherMetrics() (causes []Cause) {
 		case !read:
 			causes = append(causes, because(CauseFailedMetric, "the HPA cannot read %s, and will not scale down until it can", name))
 		case metric.External == m.ours || proposal <= m.value:
-		case isCPU:
+		case isCPU || isQueueGuard(&m.Spec, m.policy, i):
 			causes = append(causes, because(CauseGuard, "%s is %s against a guard of %s, which asks for %d; the HPA takes its largest proposal",
 				name, reading.current, reading.target, proposal))
 		default:

@@ -13,6 +13,7 @@ import (
 	"github.com/foresail-dev/foresail/api/v1alpha1"
 	"github.com/foresail-dev/foresail/internal/cli/cluster"
 	"github.com/foresail-dev/foresail/internal/prometheus/prom"
+	"github.com/foresail-dev/foresail/internal/scaling/keda"
 )
 
 // Doctor checks a cluster's set-up.
@@ -31,7 +32,9 @@ type checker struct {
 	Diagnosis
 	autoscalers []autoscalingv2.HorizontalPodAutoscaler
 	policies    []v1alpha1.ScalingPolicy
-	installed   bool
+	// scaledObjects is empty without KEDA, or if the user may not list them.
+	scaledObjects []keda.ScaledObject
+	installed     bool
 	// providerErr is nil if Foresail serves the external metrics API.
 	providerErr error
 }
@@ -48,11 +51,15 @@ func (d *Doctor) newChecker(ctx context.Context, namespace string) (*checker, er
 	if checks.installed && err != nil {
 		return nil, err
 	}
+	checks.scaledObjects, err = d.Client.ScaledObjects(ctx, namespace)
+	if err != nil {
+		return nil, err
+	}
 	checks.providerErr = d.Client.CheckProvider(ctx)
 	return checks, nil
 }
 
-// Examine checks the CRDs, the adapter, the APIService, metrics-server, Prometheus and each policy.
+// Examine checks the CRDs, the adapter, the APIService, KEDA's scaler, metrics-server, Prometheus and each policy.
 func (d *Doctor) Examine(ctx context.Context) (*Diagnosis, error) {
 	checks, err := d.newChecker(ctx, d.Namespace)
 	if apierrors.IsForbidden(err) && d.Namespace == "" {
@@ -68,6 +75,7 @@ func (d *Doctor) Examine(ctx context.Context) (*Diagnosis, error) {
 	}
 	checks.checkAdapter(ctx)
 	checks.checkAPIService()
+	checks.checkScaler(ctx)
 	checks.checkMetricsServer(ctx)
 	checks.checkPrometheus(ctx)
 	for i := range checks.policies {
@@ -85,8 +93,17 @@ func (d *Doctor) ExamineUninstall(ctx context.Context) (*Diagnosis, error) {
 	if err != nil {
 		return nil, err
 	}
+	// A paused ScaledObject has no HPA, and KEDA can leave a trigger out of one.
+	for i := range checks.scaledObjects {
+		if _, _, reads := cluster.PolicyTrigger(&checks.scaledObjects[i]); reads {
+			checks.add(scaledSubject(&checks.scaledObjects[i]), Fail, "it still has Foresail's trigger, and without that would never scale down; run `foresail release -A`")
+		}
+	}
 	for i := range checks.autoscalers {
 		autoscaler := &checks.autoscalers[i]
+		if checks.readsByTrigger(autoscaler) != nil {
+			continue
+		}
 		if _, reads := cluster.PolicyReadBy(autoscaler, checks.policies); reads {
 			checks.add(hpaSubject(autoscaler), Fail, "it still reads Foresail's metric, and without it would never scale down; run `foresail release -A`")
 		} else if hasRecord(autoscaler) {
@@ -139,13 +156,16 @@ func (c *checker) checkAPIService() {
 	case absent:
 		c.add(subject, Warn, "%v; Shadow works, but adopting needs one", c.providerErr)
 	default:
-		c.add(subject, OK, "%v; Shadow works, and Live needs it to relay Foresail's gauge", c.providerErr)
+		c.add(subject, OK, "%v; Shadow works, and Live needs it to relay Foresail's gauge or, if it is KEDA, to call Foresail's scaler", c.providerErr)
 	}
 }
 
 func (c *checker) checkMetricsServer(ctx context.Context) {
 	const subject = "metrics-server"
+	onlyQueues := len(c.policies) > 0 && !slices.ContainsFunc(c.policies, func(policy v1alpha1.ScalingPolicy) bool { return !isQueue(&policy) })
 	switch _, err := c.Client.Resources(ctx, cluster.ResourceMetricsAPI); {
+	case err != nil && onlyQueues:
+		c.add(subject, Skip, "%s cannot be read, which a queue's policy does not need", cluster.ResourceMetricsAPI)
 	case apierrors.IsNotFound(err):
 		c.add(subject, Fail, "nothing serves %s; install metrics-server", cluster.ResourceMetricsAPI)
 	case err != nil:
@@ -168,7 +188,11 @@ func (c *checker) checkPolicy(ctx context.Context, policy *v1alpha1.ScalingPolic
 	if status.Paused {
 		c.add(subject, Warn, "it is paused; `foresail resume %s -n %s` ends that", policy.Name, policy.Namespace)
 	}
-	if len(c.Checks) == before {
+	switch {
+	case len(c.Checks) > before:
+	case status.Asleep:
+		c.add(subject, OK, "%s, asking for 0; it is asleep, with no work waiting", status.Mode)
+	default:
 		c.add(subject, OK, "%s, asking for %s", status.Mode, countOr(status.DesiredReplicas, "nothing yet"))
 	}
 	if policy.Spec.Objective == nil {
@@ -176,9 +200,9 @@ func (c *checker) checkPolicy(ctx context.Context, policy *v1alpha1.ScalingPolic
 	}
 }
 
-// verdictOn fails a policy that has no value, or that is failing real requests. In Shadow it can fail none.
+// verdictOn fails a policy that has no value, unless on purpose, or that is failing real requests. In Shadow it can fail none.
 func verdictOn(problem Problem, mode v1alpha1.Mode) Verdict {
-	noValue := problem.Condition == v1alpha1.ConditionReady && problem.Reason != v1alpha1.ReasonScaledToZero
+	noValue := problem.Condition == v1alpha1.ConditionReady && !isHalt(problem.Reason) && problem.Reason != v1alpha1.ReasonHeldForRollout
 	harmful := problem.Reason == v1alpha1.ReasonFellBack || problem.Reason == reasonFastBurn
 	if noValue || (harmful && mode == v1alpha1.Live) {
 		return Fail

@@ -19,6 +19,10 @@ import (
 
 // checkHPA reports only what is wrong, and only what no policy's status could show. An HPA that has nothing to do with Foresail is left out.
 func (c *checker) checkHPA(ctx context.Context, autoscaler *autoscalingv2.HorizontalPodAutoscaler) {
+	if scaled := c.readsByTrigger(autoscaler); scaled != nil {
+		c.checkTrigger(ctx, scaled, autoscaler)
+		return
+	}
 	name, reads := cluster.PolicyReadBy(autoscaler, c.policies)
 	at := slices.IndexFunc(c.policies, func(policy v1alpha1.ScalingPolicy) bool {
 		return policy.Namespace == autoscaler.Namespace && (reads && policy.Name == name || !reads && policy.HPAName() == autoscaler.Name)
@@ -26,7 +30,7 @@ func (c *checker) checkHPA(ctx context.Context, autoscaler *autoscalingv2.Horizo
 	switch subject := hpaSubject(autoscaler); {
 	case !reads && hasRecord(autoscaler):
 		c.add(subject, Fail, "it was adopted and has lost Foresail's metric, as when an overlay replaces spec.metrics, yet may keep the CPU guard or the 0s window; "+
-			"put the metric back where the HPA is generated, or run `foresail release hpa/%s -n %s`", autoscaler.Name, autoscaler.Namespace)
+			"put the metric back where the HPA is generated, or run `foresail release %s -n %s`", nameToAdopt(autoscaler), autoscaler.Namespace)
 	case !reads && at < 0:
 	case !reads:
 		c.checkScaling(autoscaler)
@@ -36,7 +40,7 @@ func (c *checker) checkHPA(ctx context.Context, autoscaler *autoscalingv2.Horizo
 		c.add(subject, Fail, "it reads policy %q, which computes the count of HPA %q", name, c.policies[at].HPAName())
 	default:
 		c.checkScaling(autoscaler)
-		c.checkGuard(ctx, autoscaler, &c.policies[at])
+		c.checkGuards(ctx, autoscaler, &c.policies[at])
 	}
 }
 
@@ -77,13 +81,23 @@ func (c *checker) rivalsOf(autoscaler *autoscalingv2.HorizontalPodAutoscaler) (n
 	return names
 }
 
-// checkGuard warns of a CPU guard that is missing, or higher than adoption would set.
-func (c *checker) checkGuard(ctx context.Context, autoscaler *autoscalingv2.HorizontalPodAutoscaler, policy *v1alpha1.ScalingPolicy) {
+// checkGuards is for an HPA that reads a policy.
+func (c *checker) checkGuards(ctx context.Context, autoscaler *autoscalingv2.HorizontalPodAutoscaler, policy *v1alpha1.ScalingPolicy) {
+	switch unguarded := len(autoscaler.Spec.Metrics) == 1; {
+	case unguarded && isQueue(policy):
+		c.add(hpaSubject(autoscaler), Warn, "it has no queue guard, so nothing wakes it or scales it up if Foresail cannot")
+	case unguarded:
+		c.add(hpaSubject(autoscaler), Warn, "it has no CPU guard, so nothing scales it up if Foresail cannot")
+	case isQueue(policy):
+		c.checkQueueGuard(autoscaler, policy)
+	}
+	c.checkCPUGuard(ctx, autoscaler, policy)
+}
+
+// checkCPUGuard warns of one that is higher than adoption would set.
+func (c *checker) checkCPUGuard(ctx context.Context, autoscaler *autoscalingv2.HorizontalPodAutoscaler, policy *v1alpha1.ScalingPolicy) {
 	subject := hpaSubject(autoscaler)
 	guard, guarded := hpa.CPUTargetOf(&autoscaler.Spec)
-	if !guarded && len(autoscaler.Spec.Metrics) == 1 {
-		c.add(subject, Warn, "it has no CPU guard, so nothing scales it up if Foresail cannot")
-	}
 	baseline, stated := hpa.StatedTarget(policy.Spec.Baseline)
 	if !guarded || !stated {
 		return
@@ -100,7 +114,7 @@ func (c *checker) checkGuard(ctx context.Context, autoscaler *autoscalingv2.Hori
 	}
 	percent := func(target hpa.CPUTarget) float64 { return math.Round(100 * target.Share(cmp.Or(capacity.Request, 1))) }
 	if advised := percent(hpa.GuardFor(baseline, capacity)); percent(guard) > advised {
-		c.add(subject, Warn, "its CPU guard of %.0f%% is far above its old target of %.0f%%, so its pods may be full before the guard acts; `foresail adopt hpa/%s -n %s --guard %.0f --apply` lowers it",
-			percent(guard), percent(baseline), autoscaler.Name, autoscaler.Namespace, advised)
+		c.add(subject, Warn, "its CPU guard of %.0f%% is far above its old target of %.0f%%, so its pods may be full before the guard acts; `foresail adopt %s -n %s --guard %.0f --apply` lowers it",
+			percent(guard), percent(baseline), nameToAdopt(autoscaler), autoscaler.Namespace, advised)
 	}
 }

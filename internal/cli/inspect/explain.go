@@ -17,6 +17,7 @@ import (
 	"github.com/foresail-dev/foresail/api/v1alpha1"
 	"github.com/foresail-dev/foresail/internal/cli/cluster"
 	"github.com/foresail-dev/foresail/internal/scaling/hpa"
+	"github.com/foresail-dev/foresail/internal/scaling/keda"
 )
 
 // Explanation says why a policy's count is what it is, and why its HPA's differs.
@@ -47,30 +48,58 @@ func Explain(ctx context.Context, kube *cluster.Client, policy *v1alpha1.Scaling
 		PolicyStatus: statusOf(policy, now), Reason: status.Reason, Guard: status.Guard, DecidedAt: status.DecidedAt,
 		BaselineReplicas: status.BaselineReplicas, StartupSeconds: status.StartupSeconds, now: now,
 	}
-	if value, err := kube.Value(ctx, policy.Namespace, v1alpha1.MetricName, policy.Name); err == nil {
-		explained.ServedReplicas = new(int32(value))
-	} else if explained.Ready && apierrors.IsServiceUnavailable(err) {
-		explained.Ready = false
-		explained.Problems = append(explained.Problems, Problem{v1alpha1.ConditionReady, "NotServing", "the metric cannot be read now: " + err.Error()})
-	}
-	var autoscaler autoscalingv2.HorizontalPodAutoscaler
-	err := kube.Get(ctx, client.ObjectKey{Namespace: policy.Namespace, Name: policy.HPAName()}, &autoscaler)
+	autoscaler := &autoscalingv2.HorizontalPodAutoscaler{}
+	err := kube.Get(ctx, client.ObjectKey{Namespace: policy.Namespace, Name: policy.HPAName()}, autoscaler)
 	if apierrors.IsNotFound(err) {
+		explained.readValue(ctx, kube, autoscaler, policy)
 		explained.Causes = []Cause{because(CauseNoHPA, "there is no HPA %q in this namespace", policy.HPAName())}
+		if hasProblem(policy, v1alpha1.ReasonScaledObjectPaused) {
+			explained.Causes[0].Message += ", because KEDA deletes it while its ScaledObject is paused"
+		}
 		return explained, nil
 	}
 	if err != nil {
 		return nil, err
 	}
+	scaled, err := kube.ScaledObjectOf(ctx, autoscaler)
+	if err != nil {
+		return nil, err
+	}
+	if scaled != nil {
+		autoscaler, policy = scaled.WithZero(autoscaler), scaled.WithRelay(policy)
+	}
+	explained.readValue(ctx, kube, autoscaler, policy)
 	value := explained.ServedReplicas
 	if explained.Ready {
 		value = cmp.Or(value, status.DesiredReplicas)
 	}
-	explained.HPAReplicas, explained.Causes = new(countOf(&autoscaler)), Differences(&autoscaler, policy, value)
+	explained.HPAReplicas, explained.Causes = new(countOf(autoscaler)), Differences(autoscaler, policy, value)
 	if hpa.MetricFor(&autoscaler.Spec, policy) != nil {
 		explained.KeptWindowSeconds = int(hpa.RulesOf(&autoscaler.Spec).Down.Window.Seconds())
 	}
 	return explained, nil
+}
+
+// readValue reads the metric as the HPA does.
+func (e *Explanation) readValue(ctx context.Context, kube *cluster.Client, autoscaler *autoscalingv2.HorizontalPodAutoscaler, policy *v1alpha1.ScalingPolicy) {
+	var value int
+	var err error
+	var unserved bool
+	owner, byKEDA := keda.OwnerOf(autoscaler)
+	if ours := hpa.MetricFor(&autoscaler.Spec, policy); byKEDA && ours != nil {
+		value, err = kube.ValueFromKEDA(ctx, policy.Namespace, ours.Metric.Name, owner)
+		// KEDA reports a scaler's error as its own.
+		unserved = apierrors.IsServiceUnavailable(err) || apierrors.IsInternalError(err)
+	} else {
+		value, err = kube.Value(ctx, policy.Namespace, v1alpha1.MetricName, policy.Name)
+		unserved = apierrors.IsServiceUnavailable(err)
+	}
+	if err == nil {
+		e.ServedReplicas = new(int32(value))
+	} else if e.Ready && unserved {
+		e.Ready, e.Asleep = false, false
+		e.Problems = append(e.Problems, Problem{v1alpha1.ConditionReady, "NotServing", "the metric cannot be read now: " + err.Error()})
+	}
 }
 
 // WriteText writes the explanation for an engineer on call.
@@ -83,7 +112,11 @@ func (e *Explanation) WriteText(out io.Writer) error {
 	if e.Paused {
 		text.WriteString(", and is paused")
 	}
-	text.WriteString(".\n\n")
+	text.WriteString(".\n")
+	if e.Asleep {
+		text.WriteString("Its workload is asleep, and wakes when a message arrives or is expected.\n")
+	}
+	text.WriteString("\n")
 	e.writeDecision(&text)
 	if e.HPAReplicas != nil {
 		fmt.Fprintf(&text, "\nHPA %s sets %d", e.HPA, *e.HPAReplicas)
@@ -122,6 +155,11 @@ func (e *Explanation) writeDecision(text *strings.Builder) {
 	}
 	line(e.Reason != "", "why: %s", oneLine(e.Reason))
 	line(e.Guard != "", "safety rule: %s", e.Guard)
+	if queue := e.Queue; queue != nil {
+		line(true, "queue: the backlog is %s, and its oldest message has waited about %.0fs of the %ds allowed", formatAmount(queue.Backlog), queue.WaitSeconds, e.MaxWaitSeconds)
+		line(queue.PodRate > 0, "pod rate: a busy pod takes about %s messages a second", formatAmount(queue.PodRate))
+		line(queue.PodRate == 0, "pod rate: not known until the pods have worked through a backlog")
+	}
 	baseline := countOr(e.BaselineReplicas, "")
 	if e.Mode == v1alpha1.Live {
 		baseline += " (estimated)"

@@ -54,7 +54,7 @@ func (c *checker) checkObjectiveSignals() {
 
 func (c *checker) checkQueries(ctx context.Context, policy *v1alpha1.ScalingPolicy) {
 	stated := policy.Spec.Objective
-	for _, query := range []struct{ field, text string }{{"requests", stated.Requests}, {"bad", stated.Bad}, {"good", stated.Good}} {
+	for _, query := range []struct{ field, text string }{{"requests", stated.Requests}, {"bad", stated.Bad}, {"good", stated.Good}, {"backlog", stated.Backlog}} {
 		if query.text == "" {
 			continue
 		}

@@ -8,13 +8,14 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/foresail-dev/foresail/api/v1alpha1"
 	"github.com/foresail-dev/foresail/internal/cli/cluster"
 )
 
 // Select finds policies in a namespace, or in all if it is empty. With no names it returns every one.
-// A name is NAME or scalingpolicy/NAME, or hpa/NAME for the policies of an HPA.
+// A name is NAME or scalingpolicy/NAME, or else hpa/NAME or scaledobject/NAME for the policies of one of those.
 func Select(ctx context.Context, kube *cluster.Client, namespace string, names []string) ([]v1alpha1.ScalingPolicy, error) {
 	all, err := kube.Policies(ctx, namespace)
 	if err != nil || len(names) == 0 {
@@ -22,7 +23,11 @@ func Select(ctx context.Context, kube *cluster.Client, namespace string, names [
 	}
 	var selected []v1alpha1.ScalingPolicy
 	for _, name := range names {
-		found, err := match(all, name)
+		argument, err := resolveScaledObject(ctx, kube, namespace, name)
+		if err != nil {
+			return nil, err
+		}
+		found, err := match(all, argument)
 		if err != nil {
 			return nil, err
 		}
@@ -32,6 +37,19 @@ func Select(ctx context.Context, kube *cluster.Client, namespace string, names [
 		selected = append(selected, found...)
 	}
 	return selected, nil
+}
+
+// resolveScaledObject turns scaledobject/NAME into the name of its HPA, and leaves any other argument as it is.
+func resolveScaledObject(ctx context.Context, kube *cluster.Client, namespace, argument string) (string, error) {
+	kind, name := cluster.SplitName(argument)
+	if !cluster.IsScaledObjectKind(kind) {
+		return argument, nil
+	}
+	scaled, err := kube.ScaledObject(ctx, client.ObjectKey{Namespace: namespace, Name: name})
+	if err != nil {
+		return "", fmt.Errorf("namespace %s: %w", namespace, err)
+	}
+	return "hpa/" + scaled.HPAName(), nil
 }
 
 func match(policies []v1alpha1.ScalingPolicy, argument string) ([]v1alpha1.ScalingPolicy, error) {
@@ -46,7 +64,7 @@ func match(policies []v1alpha1.ScalingPolicy, argument string) ([]v1alpha1.Scali
 	case slices.Contains([]string{"", "policy", "scalingpolicy", "scalingpolicies"}, kind):
 		return named, nil
 	}
-	return nil, fmt.Errorf("%q is neither a policy nor an HPA; write NAME or hpa/NAME", argument)
+	return nil, fmt.Errorf("%q is neither a policy nor an HPA; write NAME or hpa/NAME, or scaledobject/NAME", argument)
 }
 
 func isPaused(policy *v1alpha1.ScalingPolicy) bool {
@@ -75,6 +93,10 @@ func problemsOf(policy *v1alpha1.ScalingPolicy) []Problem {
 		}
 	}
 	return problems
+}
+
+func hasProblem(policy *v1alpha1.ScalingPolicy, reason string) bool {
+	return slices.ContainsFunc(problemsOf(policy), func(problem Problem) bool { return problem.Reason == reason })
 }
 
 // oneLine keeps text from a cluster's objects from breaking a table or steering the terminal.

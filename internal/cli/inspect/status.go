@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/duration"
+	"k8s.io/utils/ptr"
 
 	"github.com/foresail-dev/foresail/api/v1alpha1"
 )
@@ -47,6 +48,11 @@ type PolicyStatus struct {
 	Algorithm v1alpha1.Algorithm `json:"algorithm,omitempty"`
 	Paused    bool               `json:"paused"`
 	Ready     bool               `json:"ready"`
+	// Asleep is true while the workload is at zero and the policy asks for no pod. That is healthy.
+	Asleep bool `json:"asleep,omitempty"`
+	// MaxWaitSeconds is set for a queue's objective, and Queue once the policy has read that.
+	MaxWaitSeconds int                   `json:"maxWaitSeconds,omitempty"`
+	Queue          *v1alpha1.QueueStatus `json:"queue,omitempty"`
 	// CurrentReplicas and DesiredReplicas are null when unknown.
 	CurrentReplicas *int32             `json:"currentReplicas"`
 	DesiredReplicas *int32             `json:"desiredReplicas"`
@@ -90,7 +96,7 @@ func Summarize(policies []v1alpha1.ScalingPolicy, prices Prices, now time.Time) 
 func (s *Status) NoteOutage(cause string) {
 	s.Warnings = append(s.Warnings, cause+". These figures stand still, and Live HPAs cannot scale down; run `foresail doctor`")
 	for i := range s.Policies {
-		s.Policies[i].Ready = false
+		s.Policies[i].Ready, s.Policies[i].Asleep = false, false
 	}
 }
 
@@ -100,6 +106,11 @@ func statusOf(policy *v1alpha1.ScalingPolicy, now time.Time) PolicyStatus {
 		Namespace: policy.Namespace, Name: policy.Name, HPA: policy.HPAName(), Mode: status.Mode, Algorithm: status.Algorithm,
 		Paused: isPaused(policy), Ready: isReady(policy), CurrentReplicas: status.CurrentReplicas, DesiredReplicas: status.DesiredReplicas,
 		Evidence: status.Evidence, Problems: problemsOf(policy),
+	}
+	bad := "requests were bad"
+	if isQueue(policy) {
+		row.MaxWaitSeconds, row.Queue = int(policy.Spec.Objective.MaxWait.Seconds()), status.Queue
+		bad = "messages were late"
 	}
 	if row.Evidence != nil {
 		row.SavingPercent = saving(row.Evidence.Foresail.PodHours, row.Evidence.Baseline.PodHours)
@@ -112,8 +123,9 @@ func statusOf(policy *v1alpha1.ScalingPolicy, now time.Time) PolicyStatus {
 	}
 	if row.Ready && row.Mode == v1alpha1.Live && row.Evidence != nil && row.Evidence.BurnRate != nil && *row.Evidence.BurnRate >= fastBurn {
 		row.Problems = append(row.Problems, Problem{v1alpha1.ConditionHealthy, reasonFastBurn,
-			fmt.Sprintf("in the last hour, %.1f times as many requests were bad as its objective allows", *row.Evidence.BurnRate)})
+			fmt.Sprintf("in the last hour, %.1f times as many %s as its objective allows", *row.Evidence.BurnRate, bad)})
 	}
+	row.Asleep = row.Ready && ptr.Equal(row.CurrentReplicas, new(int32(0))) && ptr.Equal(row.DesiredReplicas, new(int32(0)))
 	return row
 }
 
@@ -149,6 +161,9 @@ func (s *Status) WriteText(out io.Writer) error {
 	if total.SavingPercent != nil || total.Saved != nil {
 		text.WriteString("\n~ marks an estimate. In Shadow, Foresail's fleet is simulated and the baseline is the real HPA; when Live, the baseline is replayed.\n" +
 			"BAD is the share of bad requests. Nothing measures them without an objective that can be read.\n")
+		if slices.ContainsFunc(s.Policies, func(row PolicyStatus) bool { return row.MaxWaitSeconds > 0 }) {
+			text.WriteString("For a queue, BAD is the share of messages that waited longer than maxWait, as worked out from the backlog.\n")
+		}
 	}
 	if problems := s.problemLines(); len(problems) > 0 {
 		fmt.Fprintf(&text, "\n%s\n", strings.Join(problems, "\n"))
@@ -175,6 +190,9 @@ func (p *PolicyStatus) cells(now time.Time) []string {
 	mode, ready := cmp.Or(string(p.Mode), none), "no"
 	if p.Paused {
 		mode += ",paused"
+	}
+	if p.Asleep {
+		mode += ",asleep"
 	}
 	if p.Ready {
 		ready = "yes"
