@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -11,6 +12,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -19,11 +21,18 @@ import (
 	"github.com/foresail-dev/foresail/test/rig"
 )
 
-// hpaCase is an HPA on desired-replicas, and on CPU if it has a target, and the syncs to put it through.
+// backlogMetric is the name of a case's second External metric.
+const backlogMetric = "queue-length"
+
+// hpaCase is an HPA on desired-replicas, and on CPU and a queue's length if they have targets, and the syncs to put it through.
 type hpaCase struct {
 	replicas int32
 	min, max int32 // 1 and 100 if zero
+	// toZero sets minReplicas to 0.
+	toZero   bool
 	behavior *autoscalingv2.HorizontalPodAutoscalerBehavior
+	// backlogTarget adds a metric on a queue's length, with this quantity of messages a pod.
+	backlogTarget string
 	// cpuTarget adds a CPU metric over a fixed set of pods.
 	cpuTarget                   int32
 	measured, missing, starting int
@@ -39,15 +48,18 @@ type hpaSync struct {
 	// split serves the value as two items; fail serves an error.
 	split, fail bool
 	cpuPercent  int
+	backlog     int
 	// want, if set, is the count that is known to follow. The model must agree with the controller either way.
-	want int
+	want     int
+	wantZero bool
 }
 
 // lockstep single-steps the real HPA controller: each sync waits in its read of the external metric
 // until the test answers, so the next read shows that the sync is over. No other controller runs.
 type lockstep struct {
-	cluster *rig.Cluster
-	reads   sync.Map // a namespace's chan metricRead
+	cluster  *rig.Cluster
+	reads    sync.Map // a namespace's chan metricRead
+	backlogs sync.Map // a namespace's queue length; without one, that metric fails
 }
 
 // metricRead takes the items to answer with; none is an error.
@@ -59,7 +71,10 @@ func newLockstep(t *testing.T) *lockstep {
 		"--horizontal-pod-autoscaler-downscale-stabilization=" + hpa.DefaultWindow.String(),
 		"--horizontal-pod-autoscaler-cpu-initialization-period=0s",
 	}})}
-	l.cluster.ServeExternalMetrics(t, func(namespace, _ string, _ labels.Set) ([]int, error) {
+	l.cluster.ServeExternalMetrics(t, func(namespace, metric string, _ labels.Set) ([]int, error) {
+		if metric == backlogMetric {
+			return l.readBacklog(namespace)
+		}
 		reads, _ := l.reads.Load(namespace)
 		answer := make(metricRead, 1)
 		select {
@@ -75,6 +90,14 @@ func newLockstep(t *testing.T) *lockstep {
 	return l
 }
 
+func (l *lockstep) readBacklog(namespace string) ([]int, error) {
+	backlog, known := l.backlogs.Load(namespace)
+	if !known {
+		return nil, errors.New("no backlog")
+	}
+	return []int{backlog.(int)}, nil
+}
+
 // steppedHPA is one case under way: the real controller, held in a read, and the model beside it.
 type steppedHPA struct {
 	hpaCase
@@ -83,6 +106,7 @@ type steppedHPA struct {
 	deployment *appsv1.Deployment
 	pods       *rig.Workload
 	reads      chan metricRead
+	backlogs   *sync.Map
 	held       metricRead
 	rules      hpa.Rules
 	model      hpa.Controller
@@ -91,13 +115,14 @@ type steppedHPA struct {
 func (l *lockstep) run(t *testing.T, c hpaCase) {
 	ns := l.cluster.Namespace(t)
 	s := &steppedHPA{
-		hpaCase: c, t: t, cluster: l.cluster, reads: make(chan metricRead),
+		hpaCase: c, t: t, cluster: l.cluster, reads: make(chan metricRead), backlogs: &l.backlogs,
 		deployment: rig.Deployment(ns, "web", c.replicas), pods: l.cluster.Workload(ns, "web"),
 	}
 	l.reads.Store(ns, s.reads)
 	s.createPods()
 	autoscaler := s.autoscaler()
-	s.rules = hpa.RulesOf(autoscaler.Spec.DeepCopy())
+	rules := hpa.RulesOf(autoscaler.Spec.DeepCopy())
+	s.rules = rules.ToZero()
 	l.cluster.Create(t, s.deployment, autoscaler)
 	s.awaitRead()
 	defer func() {
@@ -112,7 +137,7 @@ func (l *lockstep) run(t *testing.T, c hpaCase) {
 		if got != modelled {
 			t.Fatalf("sync %d, %+v, from %d pods: the controller set %d, the model %d", i, step, before, got, modelled)
 		}
-		if step.want != 0 && got != step.want {
+		if (step.want != 0 || step.wantZero) && got != step.want {
 			t.Fatalf("sync %d, %+v, from %d pods: both set %d, want %d", i, step, before, got, step.want)
 		}
 	}
@@ -124,10 +149,22 @@ func (s *steppedHPA) autoscaler() *autoscalingv2.HorizontalPodAutoscaler {
 	if s.max == 0 {
 		autoscaler.Spec.MaxReplicas = 100
 	}
+	if s.toZero {
+		autoscaler.Spec.MinReplicas = new(int32(0))
+	}
+	if s.backlogTarget != "" {
+		autoscaler.Spec.Metrics = append(autoscaler.Spec.Metrics, s.queueMetric())
+	}
 	if s.cpuTarget > 0 {
 		autoscaler.Spec.Metrics = append(autoscaler.Spec.Metrics, rig.CPUMetric(s.cpuTarget))
 	}
 	return autoscaler
+}
+
+func (s *steppedHPA) queueMetric() autoscalingv2.MetricSpec {
+	metric := rig.PolicyMetric("web")
+	metric.External.Metric.Name, metric.External.Target.AverageValue = backlogMetric, new(resource.MustParse(s.backlogTarget))
+	return metric
 }
 
 func (s *steppedHPA) createPods() {
@@ -184,6 +221,7 @@ func (s *steppedHPA) step(step hpaSync) (before, modelled, got int) {
 	s.pods.Script(func(pods *rig.Behavior) {
 		pods.Unmeasured, pods.Load = s.missing, float64(step.cpuPercent*(s.measured+s.missing))/100
 	})
+	s.backlogs.Store(s.deployment.Namespace, step.backlog)
 	modelled = s.syncModel(step, before)
 	switch {
 	case step.fail:
@@ -207,6 +245,7 @@ func (s *steppedHPA) prepare(step hpaSync) int {
 		replicas = s.model.Sync(&s.rules, time.Now(), replicas, replicas)
 	}
 	s.hideCPU()
+	s.backlogs.Delete(s.deployment.Namespace)
 	if got := s.answer(); got != replicas {
 		s.t.Fatalf("with every metric failing the controller set %d, and the model %d", got, replicas)
 	}
@@ -214,16 +253,21 @@ func (s *steppedHPA) prepare(step hpaSync) int {
 }
 
 func (s *steppedHPA) syncModel(step hpaSync, replicas int) int {
-	proposal := 0
+	var proposals []int
+	existing := replicas + int(step.surge)
 	if !step.fail {
-		proposal = s.rules.OnValue(step.publish, replicas+int(step.surge))
+		proposals = append(proposals, s.rules.OnValue(step.publish, existing))
 	}
-	if s.cpuTarget > 0 {
+	if s.backlogTarget != "" {
+		proposals = append(proposals, s.rules.OnBacklog(float64(step.backlog), hpa.PerPodTarget(new(s.queueMetric())), existing))
+	}
+	if s.cpuTarget > 0 && s.measured > 0 {
 		cpu := hpa.CPU{Replicas: replicas, Measured: s.measured, Missing: s.missing, Utilization: float64(step.cpuPercent) / 100}
-		proposal = max(proposal, s.rules.OnCPU(cpu, float64(s.cpuTarget)/100))
+		proposals = append(proposals, s.rules.OnCPU(cpu, float64(s.cpuTarget)/100))
 	}
-	if step.fail && proposal < replicas {
+	failing := step.fail || (s.cpuTarget > 0 && s.measured == 0)
+	if len(proposals) == 0 || (failing && slices.Max(proposals) < replicas) {
 		return replicas
 	}
-	return s.model.Sync(&s.rules, time.Now(), replicas, proposal)
+	return s.model.Sync(&s.rules, time.Now(), replicas, slices.Max(proposals))
 }

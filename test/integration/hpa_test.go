@@ -140,6 +140,9 @@ func TestHPAModelMatchesController(t *testing.T) {
 	cases := randomHPACases()
 	maps.Copy(cases, hpaValueCases)
 	maps.Copy(cases, hpaCPUCases)
+	maps.Copy(cases, hpaZeroCases)
+	maps.Copy(cases, hpaBacklogCases)
+	maps.Copy(cases, randomQueueCases())
 	for name, c := range cases {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -148,7 +151,7 @@ func TestHPAModelMatchesController(t *testing.T) {
 	}
 }
 
-// At zero the controller reads no metric, so this case cannot be stepped.
+// At zero, with a minReplicas of 1, the controller reads no metric, so this case cannot be stepped.
 func TestHPAModelAndControllerLeaveZeroAlone(t *testing.T) {
 	t.Parallel()
 	cluster := sharedCluster(t)
