@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"slices"
@@ -9,12 +10,14 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
 	"github.com/foresail-dev/foresail/hack/programs"
 	"github.com/foresail-dev/foresail/internal/adapter/certs"
+	"github.com/foresail-dev/foresail/internal/scaling/keda"
 	"github.com/foresail-dev/foresail/test/rig"
 )
 
@@ -160,7 +163,7 @@ func TestChartPassesOnlyFlagsThatTheAdapterHas(t *testing.T) {
 	}
 	adapter, err := programs.Build(t.Context(), "cmd/adapter")
 	rig.Must(t, err)
-	for _, values := range []string{values, "apiService.enabled=false"} {
+	for _, values := range []string{values, "apiService.enabled=false,keda.enabled=true"} {
 		// Flags are parsed in order, so a bad one fails before --help is reached.
 		flags := append(renderedPod(t, values).Containers[0].Args, "--help")
 		if output, err := exec.CommandContext(t.Context(), adapter, flags...).CombinedOutput(); err != nil {
@@ -185,10 +188,43 @@ func TestChartRendersItsOptionalObjects(t *testing.T) {
 	}
 }
 
+func TestChartOpensTheScalersPortOnlyWhenAskedAndOnlyToKEDA(t *testing.T) {
+	t.Parallel()
+	// `helm upgrade --reuse-values` from a release that had no scaler leaves its values out.
+	for _, values := range []string{"replicas=2", "keda=null,ports.keda=null"} {
+		if rendered := helmTemplate(t, "--set", values).OK(t); strings.Contains(rendered, "name: keda") || strings.Contains(rendered, "foresail-keda") {
+			t.Errorf("with %s, the chart has a scaler", values)
+		}
+	}
+	const values = "keda.enabled=true,keda.namespace=autoscaling,keda.networkPolicy.enabled=true,ports.keda=7000,metrics.plainHTTP=true"
+	var service corev1.Service
+	var policy networkingv1.NetworkPolicy
+	for document := range strings.SplitSeq(helmTemplate(t, "--set", values).OK(t), "\n---\n") {
+		if strings.Contains(document, "\nkind: Service\n") {
+			rig.Must(t, yaml.UnmarshalStrict([]byte(document), &service))
+		} else if strings.Contains(document, "\nkind: NetworkPolicy\n") {
+			rig.Must(t, yaml.UnmarshalStrict([]byte(document), &policy))
+		}
+	}
+	adapter, exposed, rules := renderedPod(t, values).Containers[0], service.Spec.Ports[2], policy.Spec.Ingress
+	for what, holds := range map[string]bool{
+		"flags":   slices.Contains(adapter.Args, "--keda-address=:7000") && slices.Contains(adapter.Args, "--keda-namespace=autoscaling"),
+		"port":    adapter.Ports[2].ContainerPort == 7000 && adapter.Ports[2].Name == exposed.TargetPort.StrVal,
+		"address": keda.ScalerAddress("ns") == fmt.Sprintf("%s.ns.svc:%d", service.Name, exposed.Port),
+		"policy": rules[0].Ports[0].Port.IntVal == 7000 && rules[0].From[0].NamespaceSelector.MatchLabels[corev1.LabelMetadataName] == "autoscaling" &&
+			len(rules[1].From) == 0 && len(rules[1].Ports) == 2 && rules[1].Ports[0].Port.IntVal == 6443 && rules[1].Ports[1].Port.IntVal == 8080,
+	} {
+		if !holds {
+			t.Errorf("the %s is wrong in %+v, %+v and %+v", what, adapter, exposed, rules)
+		}
+	}
+}
+
 func TestChartRefusesBadValuesByName(t *testing.T) {
 	t.Parallel()
 	for values, want := range map[string]string{
 		"replicaCount=3":                                          "replicaCount",
+		"keda.enabled=true,keda.namespace=KEDA":                   "namespace",
 		"replicas=0":                                              "replicas",
 		"certificates.source=secret":                              "certificates.secretName",
 		"prometheus.url=https://user:password@host":               "url",
