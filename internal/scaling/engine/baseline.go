@@ -3,7 +3,6 @@ package engine
 import (
 	"github.com/foresail-dev/foresail/api/v1alpha1"
 	"github.com/foresail-dev/foresail/internal/scaling/reading"
-	"github.com/foresail-dev/foresail/internal/scaling/service"
 )
 
 // baselineView is the fleet that the old HPA would have.
@@ -13,19 +12,22 @@ type baselineView struct {
 	value int
 	// cpu is its pods' use, as a share of their request.
 	cpu float64
+	// late is true when a queue's messages would be late on them.
+	late bool
 }
 
-// followBaseline moves the baseline on by one sync. When Live its fleet is simulated, and in Shadow it is the real one.
-func (e *Engine) followBaseline(r *reading.Reading, estimate service.Estimate, steered fleetView) baselineView {
+// baselineOf moves the baseline on by one sync. When Live its fleet is the simulated twin, and in Shadow it is the real one.
+func (e *Engine) baselineOf(r *reading.Reading, steered, twin fleetView) baselineView {
 	rules, live := e.settings.BaselineRules, e.last.mode == v1alpha1.Live
-	from, proposal := steered.replicas, steered.onCPU(&rules, r.Target)
+	from, proposal := steered.replicas, e.baselineProposal(r, steered)
 	view := baselineView{replicas: r.Replicas}
 	if live {
-		twin := simulatedView(&e.comparison.fleet, r, estimate)
-		twinProposal := twin.onCPU(&rules, r.Target)
+		twinProposal := e.baselineProposal(r, twin)
 		e.comparison.fleet.Sync(&rules, r.Now, twinProposal, r.Startup)
 		view.replicas, view.ready, view.cpu = e.comparison.fleet.Replicas(), twin.ready, twin.cpu.Utilization
-		if !e.learning() {
+		// A backlog is what a fleet has left undone, so the real one's cannot be cleared by following the twin's.
+		ownBacklog := e.settings.Queue != nil && (e.settings.Paused || r.Rates == reading.Missing)
+		if !e.learning() && !ownBacklog {
 			from, proposal = twin.replicas, twinProposal
 		}
 	}
@@ -38,4 +40,17 @@ func (e *Engine) followBaseline(r *reading.Reading, estimate service.Estimate, s
 		view.value = view.replicas
 	}
 	return view
+}
+
+// baselineProposal is what the old HPA's metrics would propose for a fleet.
+func (e *Engine) baselineProposal(r *reading.Reading, view fleetView) int {
+	config := &e.settings
+	if config.Queue == nil || config.Queue.Baseline == 0 {
+		return view.onCPU(&config.BaselineRules, r.Target)
+	}
+	proposal := view.onBacklog(&config.BaselineRules, config.Queue.Baseline)
+	if config.HasCPUMetric() {
+		proposal = max(proposal, view.onCPU(&config.BaselineRules, r.Target))
+	}
+	return proposal
 }

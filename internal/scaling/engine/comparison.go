@@ -68,17 +68,16 @@ func (c *comparison) tallies() (own, baseline *tally) {
 	return &c.simulated, &c.actual
 }
 
-func (c *comparison) addLoad(volume, ownBadShare, baselineBadShare float64) {
+// addBad adds a volume of load, and the parts of it that were bad for each fleet.
+func (c *comparison) addBad(volume, ownBad, baselineBad float64) {
 	own, baseline := c.tallies()
-	c.volume += volume
-	own.bad += ownBadShare * volume
-	baseline.bad += baselineBadShare * volume
+	c.volume, own.bad, baseline.bad = c.volume+volume, own.bad+ownBad, baseline.bad+baselineBad
 }
 
-// syncShadow lets the HPA of the policy's simulated fleet act on its value, which is 0 for none.
+// syncShadow lets the HPA of the policy's simulated fleet act on its value, which is 0 for none. A queue always has one.
 func (c *comparison) syncShadow(r *reading.Reading, steered fleetView, config *settings.Settings, value int) {
 	rules, proposal := &config.Rules, steered.replicas
-	if value > 0 {
+	if value > 0 || config.Queue != nil {
 		proposal = rules.OnValue(value, proposal)
 	}
 	if config.HasCPUMetric() {

@@ -21,15 +21,21 @@ const (
 // decide is the pipeline: check, measure, plan, apply the safety rules, explain.
 func (e *Engine) decide(o *policy.Observation, mode v1alpha1.Mode) policy.Decision {
 	r := new(e.checker.Check(o, &e.settings))
-	estimate := e.measure(r)
-	if r.Replicas < 1 {
+	if r.Replicas == 0 && (o.Halted || e.settings.Rules.Min > 0) {
+		e.quiet += r.Step
 		e.last.mode, e.last.published = "", 0
 		return policy.Decision{Reason: "the workload is scaled to zero, which pauses its HPA", Guard: policy.GuardPaused}
 	}
+	if e.settings.Queue != nil {
+		return e.decideQueue(r, mode)
+	}
+	estimate := e.model.Measure(e.goal(r), r)
+	e.gainExperience(r, estimate.Measured, estimate.Load)
 	e.noteHandover(r, mode)
-	steered := e.steeredFleet(r, estimate)
-	simulated := e.comparison.fleet.Replicas()
-	baseline := e.followBaseline(r, estimate, steered)
+	e.comparison.fleet.Arrive(r.Now)
+	twin := simulatedView(&e.comparison.fleet, r, estimate)
+	steered, simulated := e.steer(r, twin), twin.replicas
+	baseline := e.baselineOf(r, steered, twin)
 	if r.CPU == reading.Missing && r.Rates == reading.Missing {
 		e.last.published = 0
 		e.compare(r, steered, simulated, false)
@@ -45,10 +51,15 @@ func (e *Engine) decide(o *policy.Observation, mode v1alpha1.Mode) policy.Decisi
 	if mode == past {
 		return policy.Decision{}
 	}
+	return e.finish(r, e.explain(r, estimate, &planned, verdict), baseline)
+}
+
+// finish says how a decision's value may be served.
+func (e *Engine) finish(r *reading.Reading, decision policy.Decision, baseline baselineView) policy.Decision {
+	mode := e.last.mode
 	e.takingOver = false
-	decision := e.explain(r, estimate, &planned, verdict)
 	decision.Baseline = baseline.replicas
-	if mode == v1alpha1.Live && e.rules.Rollout.Withholds(verdict.Replicas, &e.settings.Rules) {
+	if mode == v1alpha1.Live && e.rules.Rollout.Withholds(*decision.Replicas, &e.settings.Rules) {
 		decision.Replicas, decision.Guard = nil, policy.GuardRollout
 		decision.Reason = "no value, which holds the count: with any value the HPA would add the rollout's extra pods to it at every sync"
 	}
@@ -58,19 +69,15 @@ func (e *Engine) decide(o *policy.Observation, mode v1alpha1.Mode) policy.Decisi
 	return decision
 }
 
-// measure learns about the service from a reading, and estimates its load.
-func (e *Engine) measure(r *reading.Reading) (estimate service.Estimate) {
-	if r.Replicas > 0 {
-		estimate = e.model.Measure(e.goal(r), r)
-	}
+// gainExperience counts the time that the policy has watched traffic.
+func (e *Engine) gainExperience(r *reading.Reading, measured bool, load float64) {
 	e.quiet += r.Step
-	if estimate.Load > 0 {
+	if load > 0 {
 		e.quiet = 0
 	}
-	if estimate.Measured && (e.quiet == 0 || (e.experience > 0 && e.quiet < longestLull)) {
+	if measured && (e.quiet == 0 || (e.experience > 0 && e.quiet < longestLull)) {
 		e.experience += r.Elapsed
 	}
-	return estimate
 }
 
 func (e *Engine) learning() bool { return e.experience < enoughExperience }
@@ -83,7 +90,7 @@ func (e *Engine) goal(r *reading.Reading) service.Goal {
 func (e *Engine) noteHandover(r *reading.Reading, mode v1alpha1.Mode) {
 	newFleet := r.Gap || mode != e.last.mode
 	if mode != e.last.mode {
-		e.model.NewFleet()
+		e.learner().NewFleet()
 		e.rules.Handover.Begin()
 		e.rules.Watchdog = guard.Watchdog{}
 	}
@@ -101,12 +108,11 @@ func (e *Engine) noteHandover(r *reading.Reading, mode v1alpha1.Mode) {
 	e.last.mode, e.last.paused = mode, e.settings.Paused
 }
 
-// steeredFleet is the fleet that the policy scales: the real one when Live, else a simulated one.
-func (e *Engine) steeredFleet(r *reading.Reading, estimate service.Estimate) (steered fleetView) {
+// steer picks the fleet that the policy scales: the real one when Live, else the simulated one.
+func (e *Engine) steer(r *reading.Reading, simulated fleetView) fleetView {
+	steered := simulated
 	if e.last.mode == v1alpha1.Live {
 		steered = realView(r, e.rules.Rollout.WithoutSurge(r, e.last.published))
-	} else {
-		steered = simulatedView(&e.comparison.fleet, r, estimate)
 	}
 	if !r.Rollout || e.last.mode != v1alpha1.Live {
 		e.rules.Rollout.Settle(steered.replicas)

@@ -11,9 +11,11 @@ import (
 	"github.com/foresail-dev/foresail/internal/scaling/guard"
 	"github.com/foresail-dev/foresail/internal/scaling/hpa"
 	"github.com/foresail-dev/foresail/internal/scaling/policy"
+	"github.com/foresail-dev/foresail/internal/scaling/queue"
 	"github.com/foresail-dev/foresail/internal/scaling/reading"
 	"github.com/foresail-dev/foresail/internal/scaling/service"
 	"github.com/foresail-dev/foresail/internal/scaling/settings"
+	"github.com/foresail-dev/foresail/internal/scaling/state"
 )
 
 // Engine decides for one policy. It reads no clock, does no I/O, and is not safe for concurrent use.
@@ -30,7 +32,9 @@ type Engine struct {
 // memory is what an engine knows, apart from its algorithm.
 type memory struct {
 	checker reading.Checker
-	model   service.Model
+	// One of model and queue is set.
+	model service.Model
+	queue *queue.Model
 	// experience is how much usable history there has been, and quiet the time since there was any load.
 	experience, quiet time.Duration
 	// scale relates this service's pods to those that the algorithm learned on.
@@ -76,10 +80,29 @@ func NewWith(settings settings.Settings, algorithm policy.Algorithm) *Engine {
 }
 
 func newMemory(settings *settings.Settings) memory {
-	if settings.HasObjective() {
+	switch {
+	case settings.Queue != nil:
+		return memory{queue: &queue.Model{}}
+	case settings.HasObjective():
 		return memory{model: &service.Objective{}}
+	default:
+		return memory{model: &service.CPUOnly{}}
 	}
-	return memory{model: &service.CPUOnly{}}
+}
+
+// learner is what the models of a service and of a queue have in common.
+type learner interface {
+	NewFleet()
+	Forget()
+	Save(*state.Memory)
+	Restore(*state.Memory)
+}
+
+func (m *memory) learner() learner {
+	if m.queue != nil {
+		return m.queue
+	}
+	return m.model
 }
 
 // Reconfigure applies new settings, and keeps what Restore would keep under them.

@@ -48,19 +48,25 @@ func describe(figures *policy.Figures, now *policy.Situation, hasObjective bool)
 	if hasObjective {
 		unit, aim = "/s", "the objective"
 	}
-	amount := func(value float64) string { return strconv.FormatFloat(value, 'f', -1, 64) + unit }
+	amount := func(value float64) string { return plainNumber(value) + unit }
 	description := fmt.Sprintf("load %s, forecast %s in %.0fs; a pod keeps %s up to %s",
 		amount(figures.Load), amount(figures.Forecast), (now.Startup + now.Lag).Seconds(), aim, amount(figures.PerPod))
 	if !hasObjective {
 		// Nothing measures bad requests, so there is no budget to report.
 		return description
 	}
-	budget := "left"
-	if figures.BudgetLeft < 0 {
-		budget = "overspent"
-	}
-	return fmt.Sprintf("%s; %.0f%% of the budget %s", description, 100*math.Abs(figures.BudgetLeft), budget)
+	return description + "; " + describeBudget(figures.BudgetLeft)
 }
+
+func describeBudget(left float64) string {
+	if left < 0 {
+		return fmt.Sprintf("%.0f%% of the budget overspent", -100*left)
+	}
+	return fmt.Sprintf("%.0f%% of the budget left", 100*left)
+}
+
+// plainNumber has no exponent.
+func plainNumber(value float64) string { return strconv.FormatFloat(value, 'f', -1, 64) }
 
 func describePhase(phase service.Phase) string {
 	switch phase {

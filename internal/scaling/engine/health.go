@@ -72,7 +72,9 @@ func (e *Engine) notices() []policy.Problem {
 	if e.health.pending {
 		add("PodsNotReady", "new pods are not becoming ready, so more replicas would not help; look for Pending or crashing pods")
 	}
-	if e.model.FailsWithoutLoad(e.settings.Budget) {
+	if e.queue != nil {
+		notices = append(notices, e.queueNotices()...)
+	} else if e.model.FailsWithoutLoad(e.settings.Budget) {
 		add("FailuresNotFromLoad", "requests are failing and more pods did not help, so these failures buy no pods")
 	}
 	if e.last.mode == v1alpha1.Live && e.comparison.ledger.Overspent(e.settings.Budget) {

@@ -60,10 +60,11 @@ func (e *Engine) charge(r *reading.Reading, estimate service.Estimate, steered f
 	ownShare, baselineShare := e.model.Charge(e.goal(r), r, own, baseline)
 	switch {
 	case !e.settings.HasObjective():
-		e.comparison.addLoad(estimate.Load*r.Elapsed.Seconds(), ownShare, baselineShare)
+		volume := estimate.Load * r.Elapsed.Seconds()
+		e.comparison.addBad(volume, ownShare*volume, baselineShare*volume)
 	case r.HasRates():
 		requests := r.Rate * r.Elapsed.Seconds()
-		e.comparison.addLoad(requests, ownShare, baselineShare)
+		e.comparison.addBad(requests, ownShare*requests, baselineShare*requests)
 		e.comparison.ledger.Add(requests, ownShare*requests, r.Elapsed)
 	}
 	return ownShare

@@ -17,15 +17,7 @@ func (e *Engine) applyRules(r *reading.Reading, estimate service.Estimate, steer
 		Paused: config.Paused, Measured: estimate.Measured, NoRates: noRates, ToLearn: enoughExperience - e.experience,
 		Current: current, Baseline: baseline.value, Published: e.last.published,
 	}.Apply(&v)
-	if live {
-		e.rules.Watchdog.Watch(guard.WatchdogInput{
-			Reading: r, Budget: config.Budget, Current: current,
-			Baseline: baseline.replicas, BaselineReady: baseline.ready, BaselineCPU: baseline.cpu,
-		})
-	}
-	if config.Paused || e.learning() || e.rules.Watchdog.Cause() != guard.NoCause {
-		e.rules.Handover.Begin()
-	}
+	e.watchOver(r, current, baseline)
 	e.rules.Evidence.Watch(r, planned.terms.Tolerated)
 	if !v.AsBaseline {
 		e.rules.Watchdog.Apply(&v, &config.Rules, current, baseline.replicas)
@@ -53,6 +45,19 @@ func (e *Engine) applyRules(r *reading.Reading, estimate service.Estimate, steer
 	guard.Schedules{Floors: config.Schedules, HPA: &config.Rules, Wall: r.Wall, Startup: r.Startup, Current: current}.Apply(&v)
 	guard.Bounds{Min: config.Rules.Min, Max: config.Rules.Max}.Apply(&v)
 	return v
+}
+
+// watchOver lets the watchdog judge the real fleet. The hand-over starts afresh for as long as the policy runs the baseline's count.
+func (e *Engine) watchOver(r *reading.Reading, current int, baseline baselineView) {
+	if e.last.mode == v1alpha1.Live {
+		e.rules.Watchdog.Watch(guard.WatchdogInput{
+			Reading: r, Budget: e.settings.Budget, Current: current,
+			Baseline: baseline.replicas, BaselineReady: baseline.ready, BaselineCPU: baseline.cpu, BaselineLate: baseline.late,
+		})
+	}
+	if e.settings.Paused || e.learning() || e.rules.Watchdog.Cause() != guard.NoCause {
+		e.rules.Handover.Begin()
+	}
 }
 
 // limitSaving lists the rules that say how far under the baseline the count may go.

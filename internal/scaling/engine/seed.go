@@ -17,7 +17,7 @@ func (e *Engine) Seed(data []byte) error {
 	if err != nil {
 		return err
 	}
-	if saved.Load.Requests != e.settings.HasObjective() {
+	if wanted := e.settings.LoadKind(); saved.Load.Requests != wanted.Requests || saved.Load.Queue != wanted.Queue {
 		return mismatch(saved.Load, e.settings.LoadKind())
 	}
 	if saved.Algorithm != string(e.settings.Algorithm) {
@@ -26,14 +26,14 @@ func (e *Engine) Seed(data []byte) error {
 	from := &saved.Memory
 	kept := state.Memory{
 		Clock: state.Clock{Started: from.Clock.Started, Now: from.Clock.Now}, Learned: min(from.Learned, enoughExperience-seedTrial),
-		Objective: from.Objective, CPUOnly: from.CPUOnly, Saving: e.saving.save(),
+		Objective: from.Objective, CPUOnly: from.CPUOnly, Queue: from.Queue, Saving: e.saving.save(),
 	}
 	kept.Scale.Cores = from.Scale.Cores
 	saved.Memory, saved.Load, saved.Queries = kept, e.settings.LoadKind(), e.settings.Queries
 	if err := e.carryOver(saved, e.settings); err != nil {
 		return err
 	}
-	e.model.Forget()
+	e.learner().Forget()
 	return nil
 }
 

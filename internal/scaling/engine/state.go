@@ -66,7 +66,7 @@ func (e *Engine) carryOver(saved *state.Engine, next settings.Settings) (err err
 		e.restore(&saved.Memory)
 	}
 	if sameLoad && !sameQueries {
-		e.model.Forget()
+		e.learner().Forget()
 		e.rules.Evidence = guard.Evidence{}
 	}
 	if !sameAlgorithm || !sameQueries {
@@ -95,7 +95,7 @@ func (m *memory) save() state.Memory {
 	s.Baseline, s.Mode, s.Paused, s.Published, s.ExpectedBad = m.baseline.Save(), string(m.last.mode), m.last.paused, m.last.published, m.last.expectedBad
 	s.Mirrored = m.last.mirrored
 	m.checker.Save(&to)
-	m.model.Save(&to)
+	m.learner().Save(&to)
 	m.rules.Save(&to)
 	return to
 }
@@ -113,7 +113,7 @@ func (m *memory) restore(from *state.Memory) {
 	m.last = lastDecision{mode: v1alpha1.Mode(s.Mode), paused: s.Paused, mirrored: s.Mirrored, published: s.Published, expectedBad: s.ExpectedBad}
 	m.baseline.Restore(s.Baseline)
 	m.checker.Restore(from)
-	m.model.Restore(from)
+	m.learner().Restore(from)
 	m.rules.Restore(from)
 }
 

@@ -120,16 +120,19 @@ func fill(value reflect.Value, next *int) {
 }
 
 func TestEveryStoredFieldSurvivesARoundTrip(t *testing.T) {
-	bothModes(t, func(t *testing.T, settings settings.Settings) {
+	everyKindOfLoad(t, func(t *testing.T, settings settings.Settings) {
 		want, err := state.Decode(save(t, newEngine(t, settings)))
 		if err != nil {
 			t.Fatal(err)
 		}
 		fill(reflect.ValueOf(&want.Memory).Elem(), new(0))
-		if settings.HasObjective() {
-			want.Memory.CPUOnly = nil
-		} else {
-			want.Memory.Objective = nil
+		switch m := &want.Memory; {
+		case settings.Queue != nil:
+			m.Objective, m.CPUOnly = nil, nil
+		case settings.HasObjective():
+			m.CPUOnly, m.Queue = nil, nil
+		default:
+			m.Objective, m.Queue = nil, nil
 		}
 		data, err := state.Encode(want)
 		if err != nil {

@@ -14,6 +14,17 @@ type fleetView struct {
 	replicas, ready int
 	// cpu has no measured pods when there is no reading.
 	cpu hpa.CPU
+	// backlog is the messages that wait for it, if it hasBacklog.
+	backlog    float64
+	hasBacklog bool
+}
+
+// onBacklog is what a metric on the queue's length proposes. Without a reading, it holds the count.
+func (v fleetView) onBacklog(rules *hpa.Rules, target float64) int {
+	if !v.hasBacklog {
+		return v.replicas
+	}
+	return rules.OnBacklog(v.backlog, target, v.replicas)
 }
 
 // onCPU is what a CPU metric proposes. Without a reading, it holds the count.
@@ -26,7 +37,7 @@ func (v fleetView) onCPU(rules *hpa.Rules, target float64) int {
 
 // realView is the workload, as if it were set to this count.
 func realView(r *reading.Reading, replicas int) fleetView {
-	view := fleetView{replicas: replicas, ready: min(r.Ready, replicas)}
+	view := fleetView{replicas: replicas, ready: min(r.Ready, replicas), backlog: r.Backlog, hasBacklog: r.HasBacklog}
 	if r.CPU == reading.Missing {
 		return view
 	}
@@ -39,9 +50,8 @@ func realView(r *reading.Reading, replicas int) fleetView {
 	return view
 }
 
-// simulatedView advances a simulated fleet and spreads the real one's CPU over it.
+// simulatedView spreads the real fleet's CPU over a simulated one.
 func simulatedView(simulated *fleet.Replay, r *reading.Reading, estimate service.Estimate) fleetView {
-	simulated.Arrive(r.Now)
 	view := fleetView{replicas: simulated.Replicas(), ready: simulated.Ready}
 	if r.CPU == reading.Missing {
 		return view

@@ -15,6 +15,12 @@ type Pods struct {
 	starting []state.Batch
 }
 
+// RestoredPods is the inverse of Ready and Starting.
+func RestoredPods(ready int, starting []state.Batch) Pods { return Pods{ready, starting} }
+
+// Starting is a copy of the batches on their way.
+func (p *Pods) Starting() []state.Batch { return slices.Clone(p.starting) }
+
 // Replicas counts the pods, ready or not.
 func (p *Pods) Replicas() int {
 	count := p.Ready
@@ -54,4 +60,29 @@ func (p *Pods) Advance(now time.Time) {
 		p.Ready += batch.Count
 		return true
 	})
+}
+
+// Follow makes the pods match a fleet that was observed. Those that are newly starting take this much longer.
+func (p *Pods) Follow(now time.Time, replicas, ready int, startup time.Duration) {
+	ready = min(ready, replicas)
+	// The oldest become ready first.
+	for arrived := ready - p.Ready; arrived > 0 && len(p.starting) > 0; {
+		oldest := &p.starting[0]
+		taken := min(arrived, oldest.Count)
+		arrived, oldest.Count = arrived-taken, oldest.Count-taken
+		if oldest.Count == 0 {
+			p.starting = slices.Delete(p.starting, 0, 1)
+		}
+	}
+	p.Ready = ready
+	p.Scale(replicas, now.Add(startup))
+}
+
+// ReadyTime is the time that the pods will be ready for in all, over the span from now. One that is overdue is expected soon.
+func (p *Pods) ReadyTime(now time.Time, span time.Duration) time.Duration {
+	total := time.Duration(p.Ready) * span
+	for _, batch := range p.starting {
+		total += time.Duration(batch.Count) * max(0, span-max(0, time.UnixMilli(batch.ReadyAt).Sub(now)))
+	}
+	return total
 }

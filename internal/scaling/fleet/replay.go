@@ -1,7 +1,6 @@
 package fleet
 
 import (
-	"slices"
 	"time"
 
 	"github.com/foresail-dev/foresail/internal/scaling/hpa"
@@ -37,7 +36,7 @@ func (r *Replay) Sync(rules *hpa.Rules, now time.Time, proposal int, startup tim
 
 // Mirror copies a real fleet in place of a Sync. Its unready pods are taken to be half started.
 func (r *Replay) Mirror(rules *hpa.Rules, now time.Time, replicas, ready int, startup time.Duration) {
-	r.Pods = Pods{Ready: max(1, min(ready, replicas))}
+	r.Pods = Pods{Ready: max(min(1, rules.Min), min(ready, replicas))}
 	r.Scale(replicas, now.Add(startup/2))
 	r.controller.Stabilize(rules, now, replicas, replicas)
 }
@@ -45,13 +44,13 @@ func (r *Replay) Mirror(rules *hpa.Rules, now time.Time, replicas, ready int, st
 // Save returns the stored form.
 func (r *Replay) Save() state.Replay {
 	to := state.Replay{HPA: r.controller.Save(), Roster: r.history.Save()}
-	to.Pods.Ready, to.Pods.Starting = r.Ready, slices.Clone(r.starting)
+	to.Pods.Ready, to.Pods.Starting = r.Ready, r.Starting()
 	return to
 }
 
 // Restore is the inverse of Save.
 func (r *Replay) Restore(from state.Replay) {
-	r.Pods = Pods{Ready: from.Pods.Ready, starting: from.Pods.Starting}
+	r.Pods = RestoredPods(from.Pods.Ready, from.Pods.Starting)
 	r.controller.Restore(from.HPA)
 	r.history.Restore(from.Roster)
 }

@@ -13,6 +13,8 @@ type AsBaseline struct {
 	Paused bool
 	// Measured is true when there is a new estimate of the load. NoRates is true when an objective's rates are missing.
 	Measured, NoRates bool
+	// NoQueue is true when a queue's backlog or arrivals are missing.
+	NoQueue bool
 	// ToLearn is how much more traffic the policy must see before its algorithm takes over.
 	ToLearn time.Duration
 	// Published is the last value; 0 for none.
@@ -27,6 +29,8 @@ func (f AsBaseline) Apply(v *Verdict) {
 	switch {
 	case f.Paused:
 		actAsBaseline(policy.GuardPaused, "paused, so acting as the baseline HPA")
+	case f.NoQueue:
+		actAsBaseline(policy.GuardMissing, "the backlog or the arrivals are missing, so acting as the baseline HPA")
 	case f.NoRates && !f.Measured:
 		actAsBaseline(policy.GuardMissing, "the request rates are missing, so acting as the baseline HPA on CPU")
 	case f.ToLearn > 0:
@@ -40,8 +44,8 @@ func (f AsBaseline) Apply(v *Verdict) {
 
 // MissingData forbids a scale-down that the remaining signals cannot justify.
 type MissingData struct {
-	// NoCPU and NoRates are true when a signal that the HPA or the objective needs is missing.
-	NoCPU, SparseCPU, NoRates bool
+	// NoCPU, NoRates and NoQueue are true when a signal that the HPA or the objective needs is missing.
+	NoCPU, SparseCPU, NoRates, NoQueue bool
 	// Doubted is true when the rates are there, but nothing confirms them.
 	Doubted bool
 	// CPUSuffices is true when CPU shows this service's load, or is all that the policy acts on so far.
@@ -52,6 +56,8 @@ type MissingData struct {
 // Apply applies the rule.
 func (m MissingData) Apply(v *Verdict) {
 	switch {
+	case m.NoQueue:
+		v.raise(m.Current, policy.GuardMissing, "no scale-down while the backlog or the arrivals are missing")
 	case m.NoCPU:
 		v.raise(m.Current, policy.GuardMissing, "no scale-down while CPU is missing")
 	case m.SparseCPU:

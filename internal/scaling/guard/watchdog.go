@@ -70,6 +70,8 @@ type WatchdogInput struct {
 	Current, Baseline, BaselineReady int
 	// BaselineCPU is the use of the baseline's pods, as a share of their request.
 	BaselineCPU float64
+	// BaselineLate is true when a queue's messages would be late on the baseline's pods.
+	BaselineLate bool
 }
 
 // Watch takes a reading of the real fleet.
@@ -77,7 +79,7 @@ func (w *Watchdog) Watch(in WatchdogInput) {
 	r := in.Reading
 	w.left, w.troubled = max(0, w.left-r.Step), max(0, w.troubled-r.Step)
 	burning, saturated := w.burning(in), w.staysSaturated(in)
-	if r.Bad > service.OverloadedShare*r.Rate || burning || r.Saturated || in.BaselineCPU > hotBaseline*r.Target {
+	if r.Bad > service.OverloadedShare*r.Rate || burning || r.Saturated || in.BaselineLate || in.BaselineCPU > hotBaseline*r.Target {
 		w.troubled = budget.Period
 	}
 	costly := w.costly(in)

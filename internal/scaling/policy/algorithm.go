@@ -21,6 +21,8 @@ type Proposal struct {
 	Forecast float64
 	// ExpectedBad is the part of that load expected to be bad, which steadies the price; 0 if the algorithm cannot say.
 	ExpectedBad float64
+	// Ramping is true when the count is for a surge beyond Forecast, which the HPA's rate limit could not meet if it began later.
+	Ramping bool
 	// Reason is the algorithm's own part of the explanation. The engine adds the load, a pod's capacity and the budget.
 	Reason string
 }

@@ -57,7 +57,7 @@ type Checker struct {
 func (c *Checker) Check(o *policy.Observation, config *settings.Settings) Reading {
 	r := Reading{
 		Tick: c.clock.advance(o.Time), CPUAge: usualAge, RatesAge: usualAge,
-		Replicas: min(o.Replicas, MostReplicas), Ready: min(max(o.Ready, 0), MostReplicas), Reporting: o.CPUPods,
+		Replicas: min(max(o.Replicas, 0), MostReplicas), Ready: min(max(o.Ready, 0), MostReplicas), Reporting: o.CPUPods,
 		Warming: o.Warming, Startup: startup(o, config), CPURequest: sane(o.CPURequest), MemoryRequest: sane(o.MemoryRequest),
 		CPUWindow:   window(seconds(o.CPUWindowSeconds), usualCPUWindow),
 		RatesWindow: window(cmp.Or(seconds(o.RatesWindowSeconds), config.RatesWindow), usualRatesWindow),
@@ -73,7 +73,11 @@ func (c *Checker) Check(o *policy.Observation, config *settings.Settings) Readin
 	if possibleCPU(o) && r.Request > 0 {
 		r.CPU, r.CPUAge = freshness(o.CPUTime, o.Time, &c.cpuTime)
 	}
-	if config.HasObjective() && usable(o.RequestRate) && usable(o.BadRate) {
+	harm := o.BadRate
+	if config.Queue != nil {
+		harm = o.Backlog
+	}
+	if config.HasObjective() && usable(o.RequestRate) && usable(harm) {
 		r.Rates, r.RatesAge = freshness(o.RatesTime, o.Time, &c.ratesTime)
 	}
 	if r.Step == 0 {
@@ -84,9 +88,13 @@ func (c *Checker) Check(o *policy.Observation, config *settings.Settings) Readin
 		c.unread = r.Elapsed
 	}
 	if r.HasRates() {
-		r.Rate = rounded(*o.RequestRate)
+		r.Rate, r.RatePods = rounded(*o.RequestRate), c.ready.Mean(r.Now.Add(-r.RatesAge), r.RatesWindow)
+	}
+	switch {
+	case config.Queue != nil && usable(o.Backlog):
+		r.Backlog, r.HasBacklog = rounded(*o.Backlog), true
+	case r.HasRates():
 		r.Bad = min(rounded(*o.BadRate), r.Rate)
-		r.RatePods = c.ready.Mean(r.Now.Add(-r.RatesAge), r.RatesWindow)
 	}
 	if r.CPU != Missing {
 		c.readCPU(o, &r)

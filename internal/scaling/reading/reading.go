@@ -70,6 +70,9 @@ type Reading struct {
 
 	// Rate and Bad are the requests a second over the time that RatePods pods served, on average. They are 0 unless fresh.
 	Rate, Bad, RatePods float64
+	// Backlog is a queue's waiting messages, if it HasBacklog. It may be old, or come without the rate: Rates says how good the pair is.
+	Backlog    float64
+	HasBacklog bool
 }
 
 // HasCPU is true when CPU is fresh.

@@ -36,6 +36,9 @@ type (
 	Pacer       = format2.Pacer
 	Reading     = format2.Reading
 	CPUOnly     = format2.CPUOnly
+	Queue       = format2.Queue
+	Line        = format2.Line
+	Consumer    = format2.Consumer
 	Idle        = format1.Idle
 	Comparison  = format1.Comparison
 	Tally       = format1.Tally

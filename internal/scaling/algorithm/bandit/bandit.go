@@ -69,7 +69,7 @@ func (b *Bandit) Propose(now policy.Situation) policy.Proposal {
 	if !b.options.NoRamp {
 		floor, surgeIn = b.rampFloor(&now)
 	}
-	proposal := policy.Proposal{Replicas: b.choose(&now, forecast, floor), Forecast: forecast.AtLead.Mean()}
+	proposal := policy.Proposal{Replicas: b.choose(&now, forecast, floor), Forecast: forecast.AtLead.Mean(), Ramping: floor > 1}
 	if !b.options.NoDistribution {
 		proposal.ExpectedBad = max(badLoad(&now, forecast.AtLead, proposal.Replicas), math.SmallestNonzeroFloat32)
 	}

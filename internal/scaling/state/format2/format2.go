@@ -22,7 +22,7 @@ type Engine struct {
 	Learned []byte
 }
 
-// Memory is what an engine knows apart from its algorithm. At most one of Objective and CPUOnly is set.
+// Memory is what an engine knows apart from its algorithm. At most one of Objective, CPUOnly and Queue is set.
 type Memory struct {
 	Clock          format1.Clock
 	Learned, Quiet time.Duration
@@ -31,6 +31,7 @@ type Memory struct {
 	Doubts         Doubts
 	Objective      *Objective
 	CPUOnly        *CPUOnly
+	Queue          *Queue
 	Steering       Steering
 	Rules          Rules
 	Comparison     format1.Comparison
@@ -110,6 +111,30 @@ type CPUOnly struct {
 	Idle                   format1.Idle
 	Pacers                 [4]Pacer
 	Load, Overload, Volume float64
+}
+
+// Queue stores a queue.Model.
+type Queue struct {
+	Arrived                                               []Point
+	Real, Simulated                                       Line
+	Consumer                                              Consumer
+	Pacer                                                 Pacer
+	PresentRate, Allowed, Rate, Mean, Record, CoreSeconds float64
+	Age, Doubted, Unsettled, Idle                         time.Duration
+}
+
+// Line stores a fleet and the messages that wait for it.
+type Line struct {
+	Backlog, PodSeconds []Point
+	Ready               int
+	Starting            []format1.Batch
+}
+
+// Consumer stores what is known of a queue's pods.
+type Consumer struct {
+	Rate, Latest, Anchor, AnchorPods, Yield, Limit float64
+	Weight, Untested, Short, LimitLeft             time.Duration
+	Measured, Stalled                              bool
 }
 
 // Steering stores the last decision.
