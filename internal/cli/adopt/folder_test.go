@@ -66,6 +66,26 @@ func TestAFolderIsAdoptedAroundTheFilesThatCannotBe(t *testing.T) {
 	}
 }
 
+func TestAFoldersScaledObjectsAreAdoptedWithWhatLiesBesideThem(t *testing.T) {
+	inFolder(t, map[string]string{
+		"web/scaledobject.yaml":   scaledOn(strings.Replace(cpuTrigger, "60", "75", 1)),
+		"web/deployment.yaml":     alone("1", "1"),
+		"web/policy.yaml":         "apiVersion: foresail.dev/v1alpha1\nkind: ScalingPolicy\nmetadata: {name: keda-hpa-web}\n",
+		"base/cart.yaml":          named("cart", scaledOn(onKafka)),
+		"base/kustomization.yaml": "resources: [cart.yaml]\n",
+		"prod/cart.yaml":          named("cart", scaledOn(onCron)),
+		"prod/kustomization.yaml": "resources: [../base]\npatches: [{path: cart.yaml}]\n",
+		"job.yaml":                strings.Replace(scaledOn(onKafka), "ScaledObject", "ScaledJob", 1),
+	})
+	got := map[string]string{}
+	for _, change := range must(adoptFolder(all)).HPAs {
+		got[filepath.ToSlash(change.File)] = fmt.Sprint(change.Outcome, " ", change.Policy, " ", change.Guard, reasons(&adopt.Result{HPAs: []adopt.Change{change}}))
+	}
+	assertSame(t, map[string]string{
+		"web/scaledobject.yaml": "adopted keda-hpa-web 88%[ScalerAssumed]", "base/cart.yaml": "skipped  [MetricsPatched]", "prod/cart.yaml": "skipped  [Patch]",
+	}, got)
+}
+
 func TestAFolderIsNarrowedByNamesOrLabels(t *testing.T) {
 	inFolder(t, map[string]string{
 		"a.yaml": withMetadata(onCPU(60), "  labels: {tier: front}\n") + "---\n" + named("api", onCPU(60)),

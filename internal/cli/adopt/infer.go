@@ -8,8 +8,8 @@ import (
 	"github.com/foresail-dev/foresail/internal/scaling/hpa"
 )
 
-// inferRecord stands in for the record of an autoscaler that was wired up by hand, going by its policy's baseline.
-func (c *Change) inferRecord(entry manifest.Entry) *record {
+// undoByBaseline restores an autoscaler that was wired up by hand, and so has no record. It returns the record that stood in for one.
+func (c *Change) undoByBaseline(entry manifest.Entry) (*record, error) {
 	policy := policyOrStandIn(entry)
 	inferred, baseline := &record{}, v1alpha1.Baseline{}
 	if policy.Spec.Relay != nil {
@@ -18,33 +18,28 @@ func (c *Change) inferRecord(entry manifest.Entry) *record {
 	if policy.Spec.Baseline != nil {
 		baseline = *policy.Spec.Baseline
 	}
-	if entry.Scaled != nil {
-		inferred.KEDA = &scaledRecord{}
-	}
 	window := hpa.ChosenWindow(&entry.HPA.Spec)
 	inferred.ZeroedWindow = window != nil && *window == 0 && (baseline.ScaleDownSeconds == nil || *baseline.ScaleDownSeconds > 0)
 
-	cpu, hasCPU := hpa.StatedTarget(&baseline)
+	cpu, lowersCPU := hpa.StatedTarget(&baseline)
 	if entry.Scaled == nil {
 		inferMetrics(entry, &baseline, inferred)
-	} else if hasCPU {
-		hasCPU = inferCPUTrigger(entry, cpu, inferred)
+	} else {
+		inferred.KEDA = &scaledRecord{}
+		lowersCPU = lowersCPU && lowerCPUTrigger(entry, cpu)
 	}
-	if hasCPU {
+	if lowersCPU {
 		c.note("NoRecord", "it has no adoption record, so its CPU target comes from the policy's baseline: %s", describeCPU(cpu))
 	}
-	if candidates := queueCandidates(entry); baseline.BacklogPerPod != nil && len(candidates) == 1 {
-		old := baseline.BacklogPerPod.AsApproximateFloat64()
-		// Setting the old target as if it were a guard finds its place.
-		formOf(entry, Options{}).raiseQueue(&queueGuard{at: candidates[0].at, raised: old}, inferred)
-		inferred.Queue = nil
-		c.note("NoRecord", "it has no adoption record, so its queue's target comes from the policy's baseline: %s", formatCount(old))
-	} else if !hasCPU {
+	switch old := baseline.BacklogPerPod; {
+	case old != nil && lowerQueueTarget(entry, old.AsApproximateFloat64(), inferred.Relay):
+		c.note("NoRecord", "it has no adoption record, so its queue's target comes from the policy's baseline: %s", old)
+	case old != nil:
+		c.note("NoRecord", "it has no adoption record and no one metric is the queue's length, so none is put back to %s; check that none is still a guard", old)
+	case !lowersCPU:
 		c.note("NoRecord", "it has no adoption record and its policy gives no baseline, so its other targets stay as they are; check that none is still a guard")
-	} else if baseline.BacklogPerPod != nil {
-		c.note("NoRecord", "no one metric is the queue's length, so none is put back to the baseline of %s; check that none is still a guard", baseline.BacklogPerPod)
 	}
-	return inferred
+	return inferred, c.undo(entry, inferred)
 }
 
 // inferMetrics saves an HPA's metrics as they would be without Foresail's, and with the baseline's CPU target.
@@ -62,10 +57,17 @@ func inferMetrics(entry manifest.Entry, baseline *v1alpha1.Baseline, inferred *r
 	}
 }
 
-// inferCPUTrigger is false if there is no cpu trigger in the unit of old.
-func inferCPUTrigger(entry manifest.Entry, old hpa.CPUTarget, inferred *record) bool {
+// lowerCPUTrigger sets the old target as if it were a guard, and keeps no record of that. It is false if no cpu trigger is in the unit of old.
+func lowerCPUTrigger(entry manifest.Entry, old hpa.CPUTarget) bool {
 	current, hasCPU := hpa.CPUTargetOf(&entry.HPA.Spec)
-	lowered := hasCPU && formOf(entry, Options{}).raiseCPU(&guard{old: current, raised: old}, inferred) == nil
-	inferred.KEDA.CPU = nil
-	return lowered
+	return hasCPU && formOf(entry, Options{}).raiseCPU(&guard{old: current, raised: old}, &record{KEDA: &scaledRecord{}}) == nil
+}
+
+// lowerQueueTarget is lowerCPUTrigger for the metric on the queue's length. It is false unless exactly one could be that.
+func lowerQueueTarget(entry manifest.Entry, old float64, relay string) bool {
+	candidates := queueCandidates(entry)
+	if len(candidates) == 1 {
+		formOf(entry, Options{}).raiseQueue(&queueGuard{at: candidates[0].at, raised: old}, &record{Relay: relay})
+	}
+	return len(candidates) == 1
 }

@@ -180,12 +180,17 @@ func (a *adoption) reviewQueue(cpu *guard, queue *queueGuard) {
 			"Adopt it again with --pod-rate, the messages a second that a busy pod takes; `foresail explain %s` shows that once the policy, Live or in Shadow, has seen a backlog",
 			formatCount(queue.raised), a.Policy)
 	}
+	// KEDA itself takes the last pod away and starts the first, whatever the HPA proposes.
+	rules := hpa.RulesOf(&a.entry.HPA.Spec)
+	hpaGoesToZero := a.entry.Scaled == nil && rules.AllowsZero
+	if hpaGoesToZero && rules.Step(0) == 0 {
+		a.note("CannotWake", "behavior.scaleUp lets it add no pod to none, as any percentage of 0 is 0, so it could never leave zero; give it a policy of type Pods")
+	}
 	if cpu == nil {
 		return
 	}
 	cost := "it keeps the consumers from running fully busy"
-	// KEDA itself takes the last pod away, whatever the HPA proposes.
-	if a.entry.Scaled == nil && hpa.RulesOf(&a.entry.HPA.Spec).AllowsZero {
+	if hpaGoesToZero {
 		cost += ", and from going to zero while an idle pod uses 1% of its request or more"
 	}
 	a.note("CPUGuardOnQueue", "the CPU guard of %s stays, and the HPA takes its largest proposal, so %s; for the whole saving, remove the CPU metric before you adopt it",

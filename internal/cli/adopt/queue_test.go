@@ -109,6 +109,14 @@ func TestAQueuesMetricBecomesTheGuardAndIsUndoneByteForByte(t *testing.T) {
 	}
 }
 
+// An HPA that reads an External metric has another provider, which must then relay the value.
+func TestARelayedValueIsNotTakenForTheQueue(t *testing.T) {
+	relayed := with(asQueue(0), func(o *adopt.Options) { o.Relay = "foresail_desired_replicas" })
+	once := adopted(adopted(onQueue("30"), relayed).Manifest, adopt.Options{PodRate: 50}).Manifest
+	assertSame(t, 3000, resolved(once).Queue.Guard)
+	assertSame(t, onQueue("30"), released(once).Manifest)
+}
+
 func TestNotesOnAQueue(t *testing.T) {
 	roomy := alone("1", "null")
 	for name, test := range map[string]struct {
@@ -123,6 +131,7 @@ func TestNotesOnAQueue(t *testing.T) {
 		"zero or one pod":     {strings.Replace(onQueue("30"), "40", "1", 1) + toZero, 50, 3000, nil},
 		"CPU too":             {onQueue("30") + cpuMetric + roomy, 50, 3000, []string{"CPUGuardOnQueue", "ScaleDownWindow"}},
 		"a Value too":         {onQueue("30") + oldestValue, 50, 3000, []string{"ValueTarget", "ScaleDownWindow"}},
+		"growth in percent":   {onQueue("30") + toZero + "  behavior: {scaleUp: {policies: [{type: Percent, value: 100, periodSeconds: 15}]}}\n", 50, 3000, []string{"CannotWake"}},
 		"CPU alone":           {onCPU(60) + roomy, 0, 0, []string{"NoQueueGuard", "CPUGuardOnQueue"}},
 	} {
 		t.Run(name, func(t *testing.T) {

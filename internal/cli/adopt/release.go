@@ -25,9 +25,11 @@ func (c *Change) release(entry manifest.Entry, force bool) (*record, error) {
 		return nil, nil
 	}
 	if saved == nil {
-		saved = c.inferRecord(entry)
+		saved, err = c.undoByBaseline(entry)
+	} else {
+		err = c.undo(entry, saved)
 	}
-	if err := c.undo(entry, saved); err != nil {
+	if err != nil {
 		return nil, c.fail(err)
 	}
 	c.Outcome = Released

@@ -156,6 +156,7 @@ func TestAScaledObjectIsRefusedWithItsCause(t *testing.T) {
 		`line 10: ScaledObject "web": unknown`:  {text: scaledOn(onKafka) + "  minReplicas: 2\n"},
 		"want a string, in quotes":              {text: scaledOn(strings.Replace(onKafka, `"30"`, "30", 1))},
 		`metadata.lagThreshold is "many"`:       {text: scaledOn(strings.Replace(onKafka, "30", "many", 1))},
+		`only kind "scaledobject"`:              {text: strings.Replace(scaledOn(onKafka), "ScaledObject", "scaledobject", 1)},
 		"spec.triggers is empty":                {text: scaledHead},
 		"want keda.sh/v1alpha1":                 {text: strings.Replace(scaledOn(onKafka), "keda.sh", "keda.k8s.io", 1)},
 		"unrendered Helm template":              {text: scaledOn(strings.Replace(onKafka, "30", "{{ .Values.lag }}", 1))},

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
@@ -81,9 +83,23 @@ func (f *File) Entries() ([]Entry, error) {
 		entries = append(entries, entry)
 	}
 	if len(entries) == 0 {
-		return nil, cmp.Or(f.refuseEmbedded(), f.refuseScaledJob(), fmt.Errorf("%s holds no %s or %s", f.Name, KindHPA, KindScaledObject))
+		return nil, cmp.Or(f.refuseEmbedded(), f.refuseScaledJob(), f.holdsNone())
 	}
 	return entries, nil
+}
+
+// holdsNone names the kinds that the file does hold, since one may be misspelt.
+func (f *File) holdsNone() error {
+	kinds := map[string]bool{}
+	for _, object := range f.Objects {
+		if object.Kind != "" {
+			kinds[strconv.Quote(object.Kind)] = true
+		}
+	}
+	if len(kinds) == 0 {
+		return fmt.Errorf("%s holds no %s or %s", f.Name, KindHPA, KindScaledObject)
+	}
+	return fmt.Errorf("%s holds no %s or %s, only kind %.200s", f.Name, KindHPA, KindScaledObject, strings.Join(slices.Sorted(maps.Keys(kinds)), ", "))
 }
 
 // Reread brings HPA and Scaled up to date with HPAObject, as after an edit.
