@@ -205,6 +205,8 @@ func TestTheQueueGuardMovesOnAnAdoptedHPA(t *testing.T) {
 	informed := adopted(blind, adopt.Options{PodRate: 50})
 	assertSame(t, adopt.Adopted, informed.HPAs[0].Outcome)
 	assertSame(t, adopted(onQueue("30"), asQueue(50)).Manifest, informed.Manifest)
+	// The API server writes 3000 as 3k.
+	assertSame(t, adopt.Unchanged, adopted(textOfPair(pairOf(informed.Manifest)), adopt.Options{PodRate: 50}).HPAs[0].Outcome)
 
 	patient := adopted(informed.Manifest, adopt.Options{Objectives: given(v1alpha1.Objective{MaxWait: &metav1.Duration{Duration: time.Hour}})}).Manifest
 	assertSame(t, 180_000, resolved(patient).Queue.Guard)

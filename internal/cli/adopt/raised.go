@@ -45,13 +45,16 @@ func raise(slots []slot, index int, key, guard string) raised {
 	return saved
 }
 
+// move leaves a target that is already the guard as it was written.
 func (r *raised) move(to slot, guard string) {
 	r.Guard = guard
-	value := manifest.String(guard)
-	if !to.quoted && !manifest.IsQuoted(manifest.Get(to.fields, r.Key)) {
-		value = nodeOf(json.Number(guard))
+	switch current := manifest.Get(to.fields, r.Key); {
+	case current != nil && sameAmount(current.Value, guard):
+	case to.quoted || manifest.IsQuoted(current):
+		manifest.Set(to.fields, r.Key, manifest.String(guard))
+	default:
+		manifest.Set(to.fields, r.Key, nodeOf(json.Number(guard)))
 	}
-	manifest.Set(to.fields, r.Key, value)
 }
 
 // findIn allows for the list to have been reordered, or the guard to have been moved or renamed, since adoption.

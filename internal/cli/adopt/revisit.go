@@ -121,6 +121,7 @@ func (a *adoption) moveQueueGuard(saved *record) error {
 		return errors.New("its queue's metric was removed after adoption; release it and adopt it again")
 	}
 	chosen := a.queueGuardAt(0, saved.Queue.Baseline, cmp.Or(saved.Queue.PodRate, a.learnedRate))
+	// A guard that the user moved by hand stays, unless a new one is asked for.
 	if guard := formatCount(chosen.raised); guard != saved.Queue.Guard || a.options.PodRate > 0 {
 		saved.Queue.move(found, guard)
 	}
