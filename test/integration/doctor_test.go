@@ -27,6 +27,10 @@ func TestDoctorJudgesPoliciesAndTheirHPAs(t *testing.T) {
 		ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: "foresail"},
 		Spec:       coordinationv1.LeaseSpec{HolderIdentity: new("stand-in"), RenewTime: new(metav1.NewMicroTime(time.Now().Add(time.Hour)))},
 	})
+	t.Run("adopt takes a pod's rate from the Shadow policy", func(t *testing.T) {
+		t.Parallel()
+		testAdoptTakesAPodsRate(newOperator(t, cluster))
+	})
 	type setup struct {
 		operator
 		hpa    *autoscalingv2.HorizontalPodAutoscaler
@@ -38,6 +42,11 @@ func TestDoctorJudgesPoliciesAndTheirHPAs(t *testing.T) {
 	inCores := func(s setup, baseline, guard string) {
 		s.policy.Spec.Baseline = &v1alpha1.Baseline{CPUAverageValue: new(resource.MustParse(baseline))}
 		s.hpa.Spec.Metrics[1].Resource.Target = autoscalingv2.MetricTarget{Type: autoscalingv2.AverageValueMetricType, AverageValue: new(resource.MustParse(guard))}
+	}
+	onQueue := func(guard string, podRate float64) func(setup) {
+		return func(s setup) {
+			*s.policy, s.hpa.Spec.Metrics[1] = *servingQueuePolicy(s.namespace, podRate), readyMessages(guard)
+		}
 	}
 	for name, test := range map[string]struct {
 		shape func(setup)
@@ -69,6 +78,15 @@ func TestDoctorJudgesPoliciesAndTheirHPAs(t *testing.T) {
 		"a high guard":           {func(s setup) { s.hpa.Spec.Metrics[1] = rig.CPUMetric(150) }, 0, "CPU guard of 150% is far above its old target of 70%"},
 		"a guard in cores":       {shape: func(s setup) { inCores(s, "600m", "880m") }},
 		"a high guard, in cores": {func(s setup) { inCores(s, "600m", "2") }, 0, "CPU guard of 200% is far above its old target of 60%"},
+		"a queue":                {shape: onQueue("600", 10)},
+		"a queue, rate unknown":  {shape: onQueue("300", 0)},
+		"a queue guard unraised": {onQueue("30", 0), 0, "no higher than its old target, so it sets the count"},
+		"a low queue guard":      {onQueue("100", 10), 0, "clears about 600 in 1m0s, so it sets the count"},
+		"a high queue guard":     {onQueue("5000", 10), 0, "--pod-rate 10 --apply"},
+		"a guard in charge": {func(s setup) {
+			onQueue("600", 10)(s)
+			s.policy.Status.DesiredReplicas, s.hpa.Spec.Metrics = new(int32(1)), append(s.hpa.Spec.Metrics, rig.CPUMetric(88))
+		}, 0, "a guard is setting the count"},
 		"a lost metric": {func(s setup) {
 			s.hpa.Annotations, s.hpa.Spec.Metrics = map[string]string{v1alpha1.AdoptionAnnotation: `{"version":1,"policy":"web"}`}, s.hpa.Spec.Metrics[1:]
 		}, 2, "has lost Foresail's metric"},
