@@ -48,7 +48,7 @@ func TestCoexistsWithAnotherProvider(t *testing.T) {
 	for _, patch := range []string{`{"spec":{"caBundle":"eA=="}}`, `{"metadata":{"ownerReferences":[{"apiVersion":"v1","kind":"Node","name":"x","uid":"x"}]}}`} {
 		rig.Eventually(t, func() error { return wantRefusal(tryPatchAsAdapter(t, cluster, patch), "another provider's") })
 	}
-	adapter := startAsInstalled(t, cluster, rig.AdapterOptions{NoAPIService: true})
+	adapter := startAsInstalled(t, cluster, rig.AdapterOptions{NoAPIService: true, Prometheus: sharedPrometheus(t)})
 	prometheus := scrapeAsTheServiceMonitorDoes(t, cluster, adapter)
 	scraper.Store(prometheus)
 
@@ -76,6 +76,9 @@ func TestCoexistsWithAnotherProvider(t *testing.T) {
 	web.SetLoad(4)
 	rig.Eventually(t, web.Between(t.Context(), 5, 20))
 	cluster.Create(t, rig.Policy("shop", "orphan")) // so that there is a problem to export
+	queued := newSubject(t, cluster)                // and a queue's figures
+	queued.withQueue(sharedPrometheus(t)).setArrivals(consumerRate)
+	queued.start()
 	checkMonitoringQueries(t, prometheus)
 
 	// KEDA is not here to make its HPA, so this is the one that it would make.
@@ -89,6 +92,10 @@ func TestCoexistsWithAnotherProvider(t *testing.T) {
 	cluster.Run(t, "kubectl", "-n", "shop", "wait", "scalingpolicy/web", "--for=condition=Ready", "--timeout=3m",
 		fmt.Sprintf("--for=jsonpath={.status.observedGeneration}=%d", policy.Generation)).OK(t)
 	awaitMode(v1alpha1.Live)
+
+	// KEDA wakes a workload only for a trigger that has a value over 0, and the adapter cannot read a ScaledObject here.
+	web.Scale(t, 0)
+	rig.Eventually(t, func() error { return wantInts(t, prometheus, queries[0], 1) })
 
 	// Replicas that cannot reach the API server are still scraped, but must stop exporting a value.
 	for _, replica := range adapter.Replicas() {
