@@ -121,7 +121,7 @@ func (e *Engine) applyQueueRules(r *reading.Reading, outlook *queue.Outlook, ste
 		guard.Deadline{Outlook: outlook, Forecast: proposal.Forecast, HPA: &config.Rules, Current: current}.Apply(&v)
 	}
 	if !v.AsBaseline {
-		guard.NoGain{Outlook: outlook}.Apply(&v)
+		guard.NoGain{Outlook: outlook, Current: current}.Apply(&v)
 		guard.MaxSaving{Share: 1 - config.LeastShare, HPA: &config.Rules, Current: current, Baseline: baseline.replicas}.Apply(&v)
 	}
 	guard.MissingData{NoQueue: missing, Current: current}.Apply(&v)

@@ -115,6 +115,15 @@ func TestPodsThatDoNotHelpAreNotBought(t *testing.T) {
 	}
 }
 
+func TestColdPodsAreNotTakenForUselessOnes(t *testing.T) {
+	service := consumer(time.Minute)
+	service.Startup, service.Warmup = 2*time.Minute, sim.Warmup{ExtraWork: 2, Length: 3 * time.Minute}
+	run := runQueue(t, service, 1, sim.Generate(sim.FlashCrowd(sim.Steady(20), 3*hour, 200), 4*hour, 0.03, 1))
+	if i := slices.IndexFunc(run, func(s step) bool { return s.decision.Guard == policy.GuardNoGain }); i >= 0 {
+		t.Errorf("step %d: %s", i, run[i].decision.Reason)
+	}
+}
+
 func TestSlowerPodsAreMadeUpFor(t *testing.T) {
 	for _, extra := range []float64{0.2, 1, 3} {
 		service := consumer(2 * time.Minute)

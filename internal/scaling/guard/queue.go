@@ -39,11 +39,18 @@ func (d Deadline) Apply(v *Verdict) {
 }
 
 // NoGain stops a fleet from growing when more pods take no more messages.
-type NoGain struct{ Outlook *queue.Outlook }
+type NoGain struct {
+	Outlook *queue.Outlook
+	Current int
+}
 
 // Apply applies the rule.
 func (n NoGain) Apply(v *Verdict) {
 	useful := podsFor(n.Outlook.Useful)
+	if !n.Outlook.Limited {
+		// Only a finding stops pods; a suspicion does not.
+		useful = max(useful, n.Current)
+	}
 	if v.Replicas <= useful {
 		return
 	}

@@ -11,8 +11,8 @@ const (
 	firstStep, longestStep, stepTime = 1.25, 2.0, 6 * time.Hour
 	// The rate is a mean over rateMemory of busy time, and over at least rateMessages.
 	rateMemory, rateMessages = 4 * time.Minute, 50
-	// Pods fall short when they take under shortShare of what is expected, or under unprovenShare of a rate that was never measured.
-	shortShare, unprovenShare = 0.7, 0.2
+	// Pods fall short when they take under shortShare of what is expected, or under doubtfulShare while they may be cold or the rate is a guess.
+	shortShare, doubtfulShare = 0.7, 0.2
 	// A probe lets the fleet grow by probeGrowth, and is judged once it has grown by judgedGrowth.
 	probeGrowth, judgedGrowth = 2.0, 1.3
 	// Added pods help if each adds helpfulShare of what the others take.
@@ -68,22 +68,25 @@ func (c *consumer) observe(m measurement) {
 		c.anchorPods, c.short = 0, 0
 		c.observeSlack(m)
 	case c.limited():
-	case m.throughput < c.expectedShare()*c.rate*m.pods || m.throughput == 0:
+	case m.throughput < c.expectedShare(m.settled)*c.rate*m.pods || m.throughput == 0:
 		c.observeShortfall(m)
 	case m.settled || !c.measured:
 		c.anchor, c.anchorPods, c.short = m.throughput, m.pods, 0
 		c.learn(m)
+	case c.short > 0 && m.throughput < shortShare*c.rate*m.pods:
+		// The probe's own pods are warming up.
+		c.short += m.elapsed
 	default:
 		c.short = 0
 		c.observeSlack(m)
 	}
 }
 
-func (c *consumer) expectedShare() float64 {
-	if c.measured {
+func (c *consumer) expectedShare(settled bool) float64 {
+	if c.measured && settled {
 		return shortShare
 	}
-	return unprovenShare
+	return doubtfulShare
 }
 
 // observeSlack takes pods that could have done more, so their rate is at least what they did.
