@@ -17,8 +17,9 @@ func newDecideCommand(*globals) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "decide -f FILE",
 		Short: "Answer observations on standard input with the real policy's decisions",
-		Long: "FILE holds an HPA and its ScalingPolicy. Each JSON line on standard input is an\n" +
-			"observation, and gets one JSON line back.",
+		Long: "FILE holds an HPA or a ScaledObject, and its ScalingPolicy. Each JSON line on standard input\n" +
+			"is an observation, and gets one JSON line back. For a queue, give backlog in place of\n" +
+			"badRate; replicas, and the answer, may then be 0.",
 		Example: `  echo '{"time":"2026-01-05T09:00:00Z","replicas":8,"ready":8,"cpu":4.9,"cpuPods":8,"cpuRequest":1}' | foresail decide -f web.yaml`,
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -44,9 +44,9 @@ func newTrainCommand(shared *globals) *cobra.Command {
 	flags.StringVar(&given.files.Name, "name", "", "name of the PolicyCheckpoint (default: spec.seedFrom, else the policy's name)")
 	flags.StringVar(&given.files.Checkpoint, "out", "", "file to write the PolicyCheckpoint to (default: NAME-checkpoint.yaml)")
 	flags.StringVar(&given.files.Plot, "plot", "", "SVG or PNG file for the learning curve (default: beside the checkpoint)")
-	flags.Float64Var(&given.service.PodRate, "pod-rate", 0, "requests a second that saturate one pod (default: from the HPA's bounds)")
+	flags.Float64Var(&given.service.PodRate, "pod-rate", 0, "requests or messages a second that saturate one pod (default: from the HPA's bounds; a queue needs it)")
 	flags.DurationVar(&given.service.Startup, "startup", 0, "time from a pod's creation to Ready (default: spec.startupSeconds, else 1m)")
-	flags.Float64Var(&given.service.Steepness, "steepness", train.DefaultSteepness, "a request's deadline, in mean service times; a higher one lets pods run hotter")
+	flags.Float64Var(&given.service.Steepness, "steepness", train.DefaultSteepness, "a request's deadline, in mean service times; a higher one lets pods run hotter (not for a queue)")
 	given.reading.AddFlags(flags)
 	return command
 }

@@ -33,6 +33,8 @@ type ServiceSummary struct {
 	PodRate        float64 `json:"podRate"`
 	StartupSeconds float64 `json:"startupSeconds"`
 	Steepness      float64 `json:"steepness"`
+	// MaxWaitSeconds is set for a queue, in place of Steepness. A bad share is then that of the messages that were late.
+	MaxWaitSeconds float64 `json:"maxWaitSeconds,omitempty"`
 }
 
 // Score is how a scaler did over some time.
@@ -56,13 +58,22 @@ type Stage struct {
 	BadShareSoFar float64 `json:"badShareSoFar"`
 }
 
+// words name what the load is made of, and what is wrong with a bad one.
+func (r *Result) words() (noun, fault string) {
+	if r.Service.MaxWaitSeconds > 0 {
+		return "messages", "late"
+	}
+	return "requests", "bad"
+}
+
 // WriteText writes the result for a person.
 func (r *Result) WriteText(out io.Writer) error {
 	var text strings.Builder
-	fmt.Fprintf(&text, "Trained %s on %.0f hours of traffic. A simulated pod serves up to %.4g requests/s and starts in %.0fs.\n\n",
-		r.Algorithm, r.Hours, r.Service.PodRate, r.Service.StartupSeconds)
+	noun, fault := r.words()
+	fmt.Fprintf(&text, "Trained %s on %.0f hours of traffic. A simulated pod serves up to %.4g %s/s and starts in %.0fs.\n\n",
+		r.Algorithm, r.Hours, r.Service.PodRate, noun, r.Service.StartupSeconds)
 	table := tabwriter.NewWriter(&text, 0, 0, 3, ' ', 0)
-	fmt.Fprintln(table, "SIMULATED\tPOD-HOURS\tBAD REQUESTS\tPODS STARTED")
+	fmt.Fprintf(table, "SIMULATED\tPOD-HOURS\t%s\tPODS STARTED\n", strings.ToUpper(fault+" "+noun))
 	fmt.Fprintf(table, "baseline HPA\t%.0f\t%.2f%%\t%d\n", r.Baseline.PodHours, 100*r.Baseline.BadShare, r.Baseline.Starts)
 	fmt.Fprintf(table, "%s, while learning\t%.0f\t%.2f%%\t%d\n", r.Algorithm, r.Policy.PodHours, 100*r.Policy.BadShare, r.Policy.Starts)
 	if err := table.Flush(); err != nil {
@@ -70,7 +81,7 @@ func (r *Result) WriteText(out io.Writer) error {
 	}
 	text.WriteString("\n")
 	if r.Budget > 0 {
-		fmt.Fprintf(&text, "The objective allows %.4g%% of requests to be bad.\n", 100*r.Budget)
+		fmt.Fprintf(&text, "The objective allows %.4g%% of %s to be %s.\n", 100*r.Budget, noun, fault)
 	}
 	for _, note := range r.Notes {
 		fmt.Fprintf(&text, "Note: %s\n", note)
@@ -83,7 +94,8 @@ func (r *Result) WriteText(out io.Writer) error {
 // chart is the learning curve. Each stage stands beside the baseline on the same traffic, which takes out the daily swing.
 func (r *Result) chart() render.Chart {
 	pods := render.Series{Name: "pod-hours, % of the baseline HPA's", Color: render.Blue}
-	bad := render.Series{Name: "bad requests so far, % of the budget", Color: render.Orange}
+	noun, fault := r.words()
+	bad := render.Series{Name: fault + " " + noun + " so far, % of the budget", Color: render.Orange}
 	allowed := r.Budget
 	if allowed == 0 {
 		bad.Name, allowed = "bad requests so far, % of the baseline HPA's", r.Baseline.BadShare

@@ -2,6 +2,7 @@ package train
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -23,7 +24,7 @@ const (
 
 // Service is what a trace does not say about the workload. A zero field is assumed.
 type Service struct {
-	// PodRate is the requests a second that saturate one pod.
+	// PodRate is the requests a second that saturate one pod. A queue needs it.
 	PodRate float64
 	// Startup is the time from a pod's creation to Ready.
 	Startup time.Duration
@@ -40,9 +41,14 @@ func (s Service) complete(settings *settings.Settings, rates []float64) (full Se
 		return s, nil, fmt.Errorf("--steepness is %g; want a number above 0", s.Steepness)
 	case s.Startup < 0 || s.Startup > time.Hour:
 		return s, nil, fmt.Errorf("--startup is %s; want up to an hour", s.Startup)
+	case s.PodRate == 0 && settings.Queue != nil:
+		return s, nil, errors.New("a trace does not show a pod's rate, on which a queue's waits depend; give the messages a second that a fully busy pod takes with --pod-rate")
 	}
 	s.Steepness = cmp.Or(s.Steepness, DefaultSteepness)
-	if idle := sim.QueueCurve(s.Steepness)(0); settings.Budget > 0 && idle >= settings.Budget {
+	if settings.Queue != nil {
+		// A queue's deadline is its maxWait.
+		s.Steepness = 0
+	} else if idle := sim.QueueCurve(s.Steepness)(0); settings.Budget > 0 && idle >= settings.Budget {
 		return s, nil, fmt.Errorf("with --steepness %g even an idle pod misses the objective; raise it", s.Steepness)
 	}
 	if s.Startup == 0 && settings.Startup != nil {
@@ -66,6 +72,9 @@ func (s Service) simulate(settings *settings.Settings) sim.Service {
 		Patience: 5 * time.Second, IdleCPU: 0.03, CPUNoise: 0.03,
 		CPURequest: settings.Baseline.Cores / usualTarget,
 	}
+	if settings.Queue != nil {
+		service.Queue = &sim.Queue{MaxWait: settings.Queue.MaxWait}
+	}
 	// Such a target shows that pods can use more than their request.
 	if target := float64(settings.Baseline.Percent) / 100; target > highestTarget {
 		service.FullCPU = target / usualTarget
@@ -73,6 +82,10 @@ func (s Service) simulate(settings *settings.Settings) sim.Service {
 	return service
 }
 
-func (s Service) summary() ServiceSummary {
-	return ServiceSummary{PodRate: s.PodRate, StartupSeconds: s.Startup.Seconds(), Steepness: s.Steepness}
+func (s Service) summary(settings *settings.Settings) ServiceSummary {
+	summary := ServiceSummary{PodRate: s.PodRate, StartupSeconds: s.Startup.Seconds(), Steepness: s.Steepness}
+	if settings.Queue != nil {
+		summary.MaxWaitSeconds = settings.Queue.MaxWait.Seconds()
+	}
+	return summary
 }

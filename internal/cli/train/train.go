@@ -10,6 +10,7 @@ import (
 	"github.com/foresail-dev/foresail/api/v1alpha1"
 	"github.com/foresail-dev/foresail/internal/cli/trace"
 	"github.com/foresail-dev/foresail/internal/scaling/engine"
+	"github.com/foresail-dev/foresail/internal/scaling/hpa"
 	"github.com/foresail-dev/foresail/internal/scaling/settings"
 	"github.com/foresail-dev/foresail/internal/sim"
 )
@@ -37,6 +38,11 @@ type Job struct {
 func (j Job) Run(ctx context.Context) (*Result, error) {
 	settings := j.Settings
 	settings.Mode, settings.Paused = v1alpha1.Live, false
+	if queue := settings.Queue; queue != nil && queue.Baseline > 0 && j.Settings.Mode != v1alpha1.Live {
+		// Adoption would turn the old target into a guard.
+		settings.Queue = new(*queue)
+		settings.Queue.Guard = hpa.QueueGuardFor(queue.Baseline, j.Service.PodRate, queue.MaxWait)
+	}
 	learner, err := engine.New(settings)
 	if err != nil {
 		return nil, err
@@ -51,7 +57,7 @@ func (j Job) Run(ctx context.Context) (*Result, error) {
 	}
 	result := &Result{
 		Algorithm: settings.Algorithm, Hours: float64(len(load.Rates)) * sim.Step.Hours(), Budget: settings.Budget,
-		Service: service.summary(), Notes: slices.Concat(notes, assumed),
+		Service: service.summary(&settings), Notes: slices.Concat(notes, assumed),
 	}
 	simulated := service.simulate(&settings)
 	own, baseline := simulated.Start(load.Start, sim.NewAdopted(settings, learner)), simulated.Start(load.Start, sim.NewBaseline(settings))
