@@ -21,12 +21,13 @@ func newBacktestCommand(shared *globals) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "backtest [hpa/NAME... | -f PATH | -l SELECTOR | --all | -A]",
 		Short: "Show what Foresail would have saved, with nothing installed",
-		Long: "Replays past load through a simulated service under the current HPA, the best CPU target in\n" +
+		Long: "Replays past load through a simulated service under the current HPA, the best target in\n" +
 			"hindsight and Foresail. It changes nothing. With no input it uses a generated example.",
 		Example: `  foresail backtest
   foresail backtest hpa/web -n shop --objective auto --report web.html
   foresail backtest -A --prometheus http://localhost:9090 --report cluster.html
-  foresail backtest --trace requests.csv -f web.yaml --objective 99.8%`,
+  foresail backtest --trace requests.csv -f web.yaml --objective 99.8%
+  foresail backtest --trace messages.csv -f worker.yaml --objective 99% --max-wait 60s --pod-rate 20`,
 		ValidArgsFunction: shared.completeHPAs,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := flags.check(cmd, args); err != nil {

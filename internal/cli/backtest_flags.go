@@ -46,15 +46,17 @@ func (f *backtestFlags) addTo(command *cobra.Command) {
 	flags.Float64Var(&options.CorePrice, "core-price", backtest.DefaultCorePrice, "price of a core-hour")
 
 	flags.StringVar(&options.Objective.Target, "objective", "", "`share` of requests that must be good, such as 99.8%, or auto for one that the service has been keeping (default: the policy's)")
-	flags.StringVar(&options.Objective.Requests, "requests", "", "PromQL `query` for all requests a second (default: the policy's, or found in Prometheus)")
+	flags.StringVar(&options.Objective.Requests, "requests", "", "PromQL `query` for all requests, or arriving messages, a second (default: the policy's, or found in Prometheus)")
 	flags.StringVar(&options.Objective.Bad, "bad", "", "PromQL `query` for bad requests a second")
 	flags.StringVar(&options.Objective.Good, "good", "", "PromQL `query` for good requests a second, in place of --bad")
+	addQueueFlags(flags, &options.Objective)
 	flags.BoolVar(&options.CPUOnly, "cpu-only", false, "replay Foresail with no objective")
 	flags.StringVar((*string)(&options.Algorithm), "algorithm", "", algorithm.Choices()+" (default: the policy's, or bandit)")
 	flags.IntVar(&options.Guard, "guard", 0, "the adopted HPA's CPU guard, in `percent` (default: as adopt sets it)")
 
 	flags.IntVar(&options.CPUTarget, "cpu-target", 0, "the HPA's CPU target, in `percent` (default: its own, or 60)")
-	flags.IntVar(&options.MinReplicas, "min-replicas", 0, "the HPA's minReplicas (default: its own, or 2)")
+	flags.Float64Var(&options.BacklogPerPod, "backlog-per-pod", 0, "the HPA's target on a queue's length, in `messages` a pod (default: its own)")
+	flags.IntVar(&options.MinReplicas, "min-replicas", 0, "the HPA's minReplicas, which for a queue may be 0 (default: its own, or 2)")
 	flags.IntVar(&options.MaxReplicas, "max-replicas", 0, "the HPA's maxReplicas (default: its own, or 100)")
 	flags.Func("cpu-request", "a pod's CPU request, in `cores`, such as 500m (default: the pods' own)", coresInto(&options.CPURequest))
 	flags.Func("cpu-limit", "a pod's CPU limit, in `cores` (default: the pods' own)", coresInto(&options.CPULimit))
@@ -66,7 +68,7 @@ func (f *backtestFlags) addTo(command *cobra.Command) {
 	flags.TimeVar(&f.until, "until", time.Time{}, []string{time.RFC3339, time.DateOnly}, "when the history ends, such as 2026-01-12 (default: now)")
 
 	flags.StringVar(&f.trace.Path, "trace", "", "CSV or JSON `file` of requests over time; - for standard input")
-	flags.Float64Var(&f.trace.PodRate, "pod-rate", 0, "requests a second that fill one pod (default: sized to suit the HPA)")
+	flags.Float64Var(&f.trace.PodRate, "pod-rate", 0, "requests or messages a second that fill one pod (default: sized to suit the HPA; for a queue, found in its history)")
 	f.traceOptions.AddFlags(flags)
 }
 
@@ -91,14 +93,19 @@ func (f *backtestFlags) check(cmd *cobra.Command, args []string) error {
 	if err := errors.Join(f.hpa.readArgs(args), f.options.Check()); err != nil {
 		return err
 	}
+	f.options.ToZero = cmd.Flags().Changed("min-replicas") && f.options.MinReplicas == 0
+	f.history.PodRate = f.trace.PodRate
+	objective := &f.options.Objective
 	fromPrometheus, fromTrace := f.readsPrometheus(), f.trace.Path != ""
 	switch {
 	case fromPrometheus && fromTrace:
 		return errors.New("give --prometheus or --trace, not both")
-	case f.hpa.isFleet() && (f.history.Pods != "" || f.options.Objective.Requests != ""):
+	case f.hpa.isFleet() && (f.history.Pods != "" || objective.Requests != ""):
 		return errors.New("--pods and --requests are for one HPA, and cannot go with -A or any other selection of several")
 	case f.hpa.isFleet() && !fromPrometheus:
 		return errors.New("--trace is one HPA's load, and cannot go with -A or any other selection of several")
+	case f.hpa.isFleet() && (objective.Backlog != "" || objective.MaxWait != nil || f.options.BacklogPerPod > 0 || f.history.PodRate != 0):
+		return errors.New("--backlog, --max-wait, --backlog-per-pod and --pod-rate are for one HPA; among several, a queue's objective comes from its policy")
 	case fromPrometheus && f.hpa.isEmpty():
 		return errors.New("say whose history to read: hpa/NAME, -f FILE or -A")
 	case f.hpa.path == standardInput && f.trace.Path == standardInput:
@@ -116,11 +123,15 @@ func (f *backtestFlags) check(cmd *cobra.Command, args []string) error {
 func unusedFlag(flags *pflag.FlagSet, fromPrometheus, fromTrace bool) (err error) {
 	flags.Visit(func(flag *pflag.Flag) {
 		switch family, _, _ := strings.Cut(flag.Name, "-"); family {
-		case "prometheus", "selector", "pods", "until", "requests", "bad", "good":
-			if !fromPrometheus {
+		case "prometheus", "selector", "pods", "until", "requests", "bad", "good", "backlog":
+			if !fromPrometheus && flag.Name != "backlog-per-pod" {
 				err = fmt.Errorf("--%s needs --prometheus URL", flag.Name)
 			}
-		case "trace", "pod":
+		case "pod":
+			if !fromPrometheus && !fromTrace {
+				err = errors.New("--pod-rate needs --trace FILE, or a queue's history in Prometheus")
+			}
+		case "trace":
 			if !fromTrace {
 				err = fmt.Errorf("--%s needs --trace FILE", flag.Name)
 			}

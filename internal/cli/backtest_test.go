@@ -43,16 +43,20 @@ func TestBacktestRefusesFlagsThatDoNotFit(t *testing.T) {
 	noCluster := httptest.NewServer(http.NotFoundHandler())
 	defer noCluster.Close()
 	for arguments, want := range map[string]string{
-		"hpa/web --server " + noCluster.URL:       "--prometheus URL",
-		"deploy/web --trace t":                    "not one HPA",
-		"-A --trace t":                            "cannot go with -A",
-		"--prometheus http://localhost":           "whose history",
-		"--prometheus http://localhost --trace t": "not both",
-		"--trace t --selector a=b":                "--selector needs --prometheus",
-		"--trace-sum":                             "--trace-sum needs --trace",
-		"--trace t --since 2y":                    "400d",
-		"--cpu-request lots":                      "500m",
-		"--report no/such/folder.html":            "no folder",
+		"hpa/web --server " + noCluster.URL:                   "--prometheus URL",
+		"deploy/web --trace t":                                "not one HPA",
+		"-A --trace t":                                        "cannot go with -A",
+		"--prometheus http://localhost":                       "whose history",
+		"--prometheus http://localhost --trace t":             "not both",
+		"--trace t --selector a=b":                            "--selector needs --prometheus",
+		"--trace t --backlog q":                               "--backlog needs --prometheus",
+		"--pod-rate 5":                                        "--pod-rate needs --trace",
+		"--max-wait soon":                                     "such as 60s",
+		"-A --prometheus " + noCluster.URL + " --max-wait 1m": "comes from its policy",
+		"--trace-sum":                                         "--trace-sum needs --trace",
+		"--trace t --since 2y":                                "400d",
+		"--cpu-request lots":                                  "500m",
+		"--report no/such/folder.html":                        "no folder",
 	} {
 		if _, err := runBacktest(t, "", strings.Fields(arguments)...); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", arguments, err, want)

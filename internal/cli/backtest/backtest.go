@@ -1,5 +1,5 @@
 // Package backtest replays recorded load through a simulated service three times over: under the HPA
-// as it is, under the best CPU target in hindsight, and under the real engine.
+// as it is, under the best target in hindsight, and under the real engine. The service answers requests, or consumes a queue.
 package backtest
 
 import (
@@ -31,6 +31,9 @@ type Options struct {
 	// CPUTarget and Guard are in percent.
 	CPUTarget, Guard         int
 	MinReplicas, MaxReplicas int
+	// BacklogPerPod is the HPA's target on a queue's length. ToZero sets a queue's minReplicas to 0.
+	BacklogPerPod float64
+	ToZero        bool
 	// CPURequest and CPULimit are one pod's, in cores.
 	CPURequest, CPULimit float64
 	Startup              time.Duration
@@ -52,7 +55,7 @@ func (o *Options) Check() error {
 	}{
 		{"price", o.Price, 1e6}, {"core-price", o.CorePrice, 1e6}, {"cpu-target", float64(o.CPUTarget), 10000}, {"guard", float64(o.Guard), 10000},
 		{"min-replicas", float64(o.MinReplicas), mostReplicas}, {"max-replicas", float64(o.MaxReplicas), mostReplicas},
-		{"cpu-request", o.CPURequest, 1000}, {"cpu-limit", o.CPULimit, 1000}, {"startup, in seconds,", o.Startup.Seconds(), 3600},
+		{"backlog-per-pod", o.BacklogPerPod, 1e12}, {"cpu-request", o.CPURequest, 1000}, {"cpu-limit", o.CPULimit, 1000}, {"startup, in seconds,", o.Startup.Seconds(), 3600},
 	} {
 		if math.IsNaN(flag.value) || flag.value < 0 || flag.value > flag.most {
 			errs = append(errs, fmt.Errorf("--%s is %g; want 0 to %.0f", flag.name, flag.value, flag.most))
@@ -72,9 +75,9 @@ func (o *Options) Check() error {
 	if o.CPUOnly && o.Objective != (v1alpha1.Objective{}) {
 		errs = append(errs, errors.New("--cpu-only cannot go with --objective or its queries"))
 	}
-	if o.Objective.Bad != "" && o.Objective.Good != "" {
-		errs = append(errs, errors.New("give --bad or --good, not both"))
-	}
+	queries := o.Objective
+	queries.Target = "" // it was checked above
+	errs = append(errs, propose.Check(queries))
 	return errors.Join(errs...)
 }
 
@@ -89,6 +92,9 @@ func Run(ctx context.Context, subject Subject, source Source, options Options) (
 		return nil, err
 	}
 	if subject.kube != nil {
+		if err := subject.readScaledObject(ctx); err != nil {
+			return nil, err
+		}
 		subject.readPods(ctx)
 	}
 	found, err := completeObjective(ctx, &subject, source, &options)

@@ -77,9 +77,34 @@ func (d *drawing) checkChart() render.Chart {
 	}}
 }
 
+func (d *drawing) backlogChart(c *Comparison) render.Chart {
+	return render.Chart{
+		Title: "Backlog, in messages", TimeX: true, Short: true, Caption: "A long backlog does no harm while pods clear it in time.",
+		Series: []render.Series{
+			d.whole(render.Series{Name: c.currentName(), Color: currentColor}, d.runs.current.backlog),
+			d.whole(render.Series{Name: c.bestName(), Color: bestColor}, d.runs.best.backlog),
+			d.whole(render.Series{Name: "Foresail", Color: foresailColor}, d.runs.foresail.backlog),
+		},
+	}
+}
+
+func (d *drawing) backlogCheckChart() render.Chart {
+	return render.Chart{Title: "The current HPA's backlog", TimeX: true, Short: true, Series: []render.Series{
+		d.whole(render.Series{Name: "Recorded", Style: render.Area, Color: render.Grey}, d.scene.record.backlog),
+		d.whole(render.Series{Name: "Replayed", Color: currentColor}, d.runs.current.backlog),
+	}}
+}
+
 // closeUpChart shows the hours round Foresail's worst moment, step by step.
 func (d *drawing) closeUpChart(c *Comparison) render.Chart {
 	worst, bad := 0, d.runs.foresail.bad
+	caption := "Where the load rises above a line, that fleet is saturated. New pods are counted from when they are asked for, so saturation lasts until they are ready."
+	if c.Queue != nil {
+		caption = "Where the load rises above a line, that fleet's backlog grows. New pods are counted from when they are asked for, and take nothing until they are ready."
+		if d.runs.foresail.Bad == 0 {
+			bad = d.runs.foresail.backlog
+		}
+	}
 	for step := range bad {
 		if !d.scene.unknown[step] && bad[step] > bad[worst] {
 			worst = step
@@ -91,7 +116,7 @@ func (d *drawing) closeUpChart(c *Comparison) render.Chart {
 	}
 	return render.Chart{
 		Title: "Foresail's worst moment, " + d.scene.timeOf(worst).UTC().Format("Mon 2 Jan 15:04"), TimeX: true, YLabel: "pods",
-		Caption: "Where the load rises above a line, that fleet is saturated. New pods are counted from when they are asked for, so saturation lasts until they are ready.",
+		Caption: caption,
 		Series: []render.Series{
 			near(render.Series{Name: "Load, in full pods", Style: render.Area, Color: render.Grey}, d.runs.foresail.needed),
 			near(render.Series{Name: c.currentName(), Style: render.Steps, Color: currentColor}, d.runs.current.replicas),
@@ -116,7 +141,7 @@ func (d *drawing) frontierChart(c *Comparison) render.Chart {
 	}
 	return render.Chart{
 		Title: "Every target tried", Half: true, LogY: true, XLabel: "pod-hours", YLabel: c.badName() + ", %",
-		Caption: "Each grey dot is a CPU target. Left is cheaper; under the dashed line keeps the goal.",
+		Caption: "Each grey dot is a " + c.targetKind() + ". Left is cheaper; under the dashed line keeps the goal.",
 		Series: []render.Series{
 			{X: []float64{0.95 * cheapest, dearest}, Y: []float64{height(c.Goal), height(c.Goal)}, Style: render.Dashed, Color: render.Grey},
 			targets, mark("Current", &c.Current, currentColor), mark("Best", &c.Best, bestColor), mark("Foresail", &c.Foresail, foresailColor),

@@ -62,11 +62,19 @@ func priceChoices(ctx context.Context, set *setup, scene *scenario, c *Compariso
 
 func (c *Comparison) savingWith(podHours float64) Saving {
 	saved := c.Current.PodHours - podHours
-	return Saving{saved, saved / c.Current.PodHours, saved * c.Price, saved * c.Price * hoursInMonth / c.Hours}
+	return Saving{saved, shareOf(saved, c.Current.PodHours), saved * c.Price, saved * c.Price * hoursInMonth / c.Hours}
+}
+
+// shareOf is 0 of no pod-hours, which a fleet has if it never leaves zero.
+func shareOf(part, podHours float64) float64 {
+	if podHours == 0 {
+		return 0
+	}
+	return part / podHours
 }
 
 func (r *Result) choicesTable() *render.Table {
-	table := &render.Table{Header: []string{"Target", "Pod-hours", "Against the HPA", "Saved a month", "Bad requests"}}
+	table := &render.Table{Header: []string{"Target", "Pod-hours", "Against the HPA", "Saved a month", r.badName()}}
 	side := "tighter"
 	for _, choice := range r.Choices {
 		name := fmt.Sprintf("%s (%s)", choice.Target, side)

@@ -29,14 +29,14 @@ func (s *scenario) addConditions(set *setup) {
 	s.addSignals(set)
 	if policy := set.subject.Policy; policy != nil && policy.Spec.WarmupSeconds != nil && set.settings.Warmup > 0 {
 		s.service.Warmup = sim.Warmup{ExtraWork: coldWork, Length: set.settings.Warmup}
-		s.assume("A new pod warms up for %s (the policy's warmupSeconds), and its requests are taken to cost %d%% more at first.", formatDuration(set.settings.Warmup), percentOf(coldWork))
+		s.assume("A new pod warms up for %s (the policy's warmupSeconds), and its %s are taken to cost %d%% more at first.", formatDuration(set.settings.Warmup), set.noun(), percentOf(coldWork))
 	} else {
 		s.assume("A new pod is at full speed once it is ready (unless a policy gives warmupSeconds).")
 	}
 	s.addRollouts()
 	if pod := &set.pod; pod.workerBound != "" {
 		s.assume("A pod is taken to run out of workers at %s CPU, since %s.", percent(pod.full), pod.workerBound)
-	} else if set.target() < lowTarget*pod.full {
+	} else if set.target() < lowTarget*pod.full && !set.isQueue() {
 		s.warn("A CPU target as low as %d%% can mean that pods run out of workers long before CPU. Nothing here shows where, so they are taken to be full at %s, and any saving may not be real.",
 			percentOf(set.target()), percent(pod.full))
 	}
@@ -47,6 +47,11 @@ func (s *scenario) addSignals(set *setup) {
 	// A rate needs two scrapes, and the simulator keeps every step of a window.
 	window := min(max(set.settings.RatesWindow, 2*scrape), longestRatesWindow)
 	s.service.Signals = sim.Signals{CPU: sim.Sampling{Every: cpuInterval}, Rates: sim.Sampling{Every: scrape, Window: window}, Warmup: set.settings.Warmup}
+	if set.isQueue() {
+		s.assume("The HPA reads the queue's length with no delay. Foresail reads it every %s, %s late, and the arrivals as a mean over %s.",
+			formatDuration(scrape), formatDuration(sim.Step), formatDuration(window))
+		return
+	}
 	said := fmt.Sprintf("The scalers read CPU every %s (assumed), %s late.", formatDuration(cpuInterval), formatDuration(sim.Step))
 	if set.objective != nil {
 		source := "assumed"

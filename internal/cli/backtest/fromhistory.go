@@ -20,6 +20,8 @@ type Prometheus struct {
 	// Pods is a regular expression for the pods' names, if the workload's name does not give them.
 	Pods     string
 	From, To time.Time
+	// PodRate is the messages a second that a queue's fully busy pod takes. Without it, the record must show that.
+	PodRate float64
 	// Networks keeps the Services and routes read in finding objectives. It may be nil.
 	Networks *propose.Networks
 	// Progress, if set, hears of each page fetched.
@@ -27,8 +29,16 @@ type Prometheus struct {
 }
 
 func (p Prometheus) fetch(ctx context.Context, set *setup) (*history.History, error) {
-	if !set.pod.requestKnown && set.settings.Baseline.Percent > 0 {
+	switch {
+	case !set.pod.requestKnown && set.needsCPURequest():
 		return nil, errors.New("the pods' CPU request is unknown, so utilization cannot be told; give --cpu-request, or put the workload in the -f file")
+	case set.isQueue() && set.objective.Requests == "":
+		return nil, errors.New("a queue's history needs its queries: --requests for the messages that arrive each second, and --backlog for those that wait")
+	case !set.isQueue() && p.PodRate != 0:
+		return nil, errors.New("--pod-rate needs --trace FILE, or a queue's objective")
+	}
+	if err := checkPodRate(p.PodRate, set); err != nil {
+		return nil, err
 	}
 	target := set.autoscaler.Spec.ScaleTargetRef
 	request := history.Request{
@@ -45,6 +55,8 @@ func (p Prometheus) fetch(ctx context.Context, set *setup) (*history.History, er
 		return nil, fmt.Errorf("%w; choose one with --selector", err)
 	case errors.Is(err, history.ErrNoHistory):
 		return nil, fmt.Errorf("%w; check that Prometheus scrapes the kubelets, or name the pods with --pods", err)
+	case err == nil && past.ObjectiveErr != nil && set.isQueue():
+		return nil, fmt.Errorf("%w; correct the query (a rate's window must span two scrapes)", past.ObjectiveErr)
 	case err == nil && past.ObjectiveErr != nil:
 		return nil, fmt.Errorf("%w; correct the query (its rate window must span two scrapes), or give --cpu-only", past.ObjectiveErr)
 	}
@@ -55,6 +67,9 @@ func (p Prometheus) scenario(ctx context.Context, set *setup) (*scenario, error)
 	past, err := p.fetch(ctx, set)
 	if err != nil {
 		return nil, err
+	}
+	if set.isQueue() {
+		return p.queueScenario(ctx, set, past)
 	}
 	seen := past.Observations
 	utilizations := make([]float64, len(seen))
@@ -71,10 +86,8 @@ func (p Prometheus) scenario(ctx context.Context, set *setup) (*scenario, error)
 	set.settle(highestSeen)
 	// Pods that use next to nothing cannot idle at more than that.
 	set.pod.idle = min(set.pod.idle, quantile(steady, 1-peakShare)/2)
-	scene.record = &recordedFleet{source: "the pods that cAdvisor saw", busiest: quantile(steady, peakShare)}
-	if past.Recorded {
-		scene.record.source = "kube-state-metrics"
-	}
+	scene.record = recordOfFleet(past)
+	scene.record.busiest = quantile(steady, peakShare)
 	recorded := &timeline{seen: seen, pod: &set.pod, utilizations: utilizations, step: past.Step}
 	recorded.findWorkerBound(set.target(), set.settings.Budget, highestSeen)
 	scene.load.Start, scene.unknown, scene.scrape = seen[0].Time, recorded.gaps(), past.Window
@@ -95,13 +108,24 @@ func (p Prometheus) scenario(ctx context.Context, set *setup) (*scenario, error)
 	}
 	scene.service.InitialPods = set.settings.Rules.Clamp(seen[0].Replicas)
 	scene.assume("CPU is %s, every %s. Any burst shorter than %s is smoothed away, for every scaler alike.", past.CPUQuery, formatDuration(past.Step), formatDuration(max(past.Step, past.Window)))
-	if found, asked := scene.counted(), p.To.Sub(p.From); found < asked*9/10 {
-		scene.warn("Prometheus has %s of the %s asked for.", formatDuration(found), formatDuration(asked))
-	}
+	p.warnIfShort(scene)
 	if share := recorded.saturation(); share > 1-peakShare {
 		scene.warn("The pods were %s %s of the time. CPU hides how much more load there was, so the need for pods is understated.", set.pod.ceiling(), percent(share))
 	}
 	return scene, nil
+}
+
+func recordOfFleet(past *history.History) *recordedFleet {
+	if past.Recorded {
+		return &recordedFleet{source: "kube-state-metrics"}
+	}
+	return &recordedFleet{source: "the pods that cAdvisor saw"}
+}
+
+func (p Prometheus) warnIfShort(scene *scenario) {
+	if found, asked := scene.counted(), p.To.Sub(p.From); found < asked*9/10 {
+		scene.warn("Prometheus has %s of the %s asked for.", formatDuration(found), formatDuration(asked))
+	}
 }
 
 // fromCPU takes the CPU used, less the pods' own, as the load.

@@ -7,6 +7,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"time"
 
 	"gonum.org/v1/gonum/stat/distuv"
@@ -31,7 +32,7 @@ type Trace struct {
 	Trace *trace.Trace
 	// Path is the file's name, for the result.
 	Path string
-	// PodRate is the requests a second that fill one pod. Without it, only the trace's shape is used.
+	// PodRate is the requests a second that fill one pod. Without it, only the trace's shape is used. A queue needs it.
 	PodRate float64
 	// Since keeps only the end of the trace; 0 keeps it all.
 	Since time.Duration
@@ -39,13 +40,16 @@ type Trace struct {
 
 func (t Trace) scenario(_ context.Context, set *setup) (*scenario, error) {
 	file := t.Trace
+	if err := checkPodRate(t.PodRate, set); err != nil {
+		return nil, err
+	}
 	switch {
-	case !(t.PodRate >= 0 && t.PodRate < 1e12):
-		return nil, fmt.Errorf("--pod-rate is %g; want requests a second", t.PodRate)
+	case t.PodRate == 0 && set.isQueue():
+		return nil, errors.New("a trace does not show a pod's rate, on which a queue's waits depend; give the messages a second that a fully busy pod takes with --pod-rate")
 	case t.PodRate > 0 && file.UnitAssumed && file.Step != time.Second:
 		return nil, fmt.Errorf("%s does not say whether its values are counts or rates, which --pod-rate needs to know; give --trace-values count or per-second", t.Path)
 	}
-	scene := &scenario{origin: t.Path, unit: "requests/s", shown: file.Rates(sim.Step), load: sim.Load{Start: file.Start()}}
+	scene := &scenario{origin: t.Path, unit: set.noun() + "/s", shown: file.Rates(sim.Step), load: sim.Load{Start: file.Start()}}
 	scene.trace = TraceSummary{Samples: file.Samples, Total: file.Total, Unit: string(file.Unit), StepSeconds: file.Step.Seconds()}
 	scene.unknown = make([]bool, len(scene.shown))
 	for _, gap := range file.Gaps() {
@@ -61,14 +65,21 @@ func (t Trace) scenario(_ context.Context, set *setup) (*scenario, error) {
 		return nil, errors.New(t.Path + " shows no traffic in that time, so there is nothing to scale for")
 	}
 	scene.assume("The trace has %s rows of %.80q, %s apart, read as %s (from %s; --trace-values).",
-		grouped(float64(file.Samples), 0), file.Name, formatDuration(file.Step), file.Unit.Describe(), file.UnitSource)
+		grouped(float64(file.Samples), 0), file.Name, formatDuration(file.Step), strings.ReplaceAll(file.Unit.Describe(), "requests", set.noun()), file.UnitSource)
 	scene.warnings = slices.Clone(file.Notes)
 	scene.size(set, t.PodRate)
 	if file.Step > sim.Step {
 		scene.addArrivalNoise()
-		scene.assume("Within a row, requests arrive at random at a steady rate. Any burst shorter than %s is lost.", formatDuration(file.Step))
+		scene.assume("Within a row, %s arrive at random at a steady rate. Any burst shorter than %s is lost.", set.noun(), formatDuration(file.Step))
 	}
 	return scene, nil
+}
+
+func checkPodRate(podRate float64, set *setup) error {
+	if !(podRate >= 0 && podRate < 1e12) {
+		return fmt.Errorf("--pod-rate is %g; want %s a second", podRate, set.noun())
+	}
+	return nil
 }
 
 // size gives the shown load a service. With no podRate, it scales the load to one that suits the HPA's bounds.
@@ -76,7 +87,7 @@ func (s *scenario) size(set *setup, podRate float64) {
 	set.settle(0)
 	scale := 1.0
 	if podRate > 0 {
-		s.assume("A pod is full at %s requests/s (--pod-rate).", figure(podRate))
+		s.assume("A pod is full at %s %s (--pod-rate).", figure(podRate), s.unit)
 	} else {
 		peak := quantile(s.shown, peakShare)
 		if peak == 0 {
@@ -88,8 +99,13 @@ func (s *scenario) size(set *setup, podRate float64) {
 			pods = usualPeakPods
 		}
 		podRate = nominalRate
-		scale = pods * set.pod.fullness(min(set.target(), set.pod.full)) * podRate / peak
-		s.assume("A pod is taken to be full at %s requests/s, so that the HPA needs %.0f pods for a peak of %s/s. Give --pod-rate for your own size.", figure(podRate/scale), pods, figure(peak))
+		scale = pods * set.usualFullness() * podRate / peak
+		s.assume("A pod is taken to be full at %s %s, so that the HPA needs %.0f pods for a peak of %s/s. Give --pod-rate for your own size.", figure(podRate/scale), s.unit, pods, figure(peak))
+	}
+	if set.isQueue() {
+		// An HPA's target counts messages, so it is the pod that is scaled, not the load.
+		s.service, s.load.Rates = set.consumer(podRate/scale), slices.Clone(s.shown)
+		return
 	}
 	s.curve = assumedCurve
 	s.service = set.pod.service(podRate, s.curve)
@@ -121,7 +137,7 @@ func (Example) scenario(_ context.Context, set *setup) (*scenario, error) {
 		return daily(elapsed)*(1-0.35*weekend) + job(elapsed)
 	}, 3*day+10*time.Hour, 500)
 	load := sim.Generate(shape, 7*day, 0.05, 1)
-	scene := &scenario{origin: "a generated example", unit: "requests/s", shown: load.Rates, load: sim.Load{Start: load.Start}, unknown: make([]bool, len(load.Rates))}
+	scene := &scenario{origin: "a generated example", unit: set.noun() + "/s", shown: load.Rates, load: sim.Load{Start: load.Start}, unknown: make([]bool, len(load.Rates))}
 	scene.trace = TraceSummary{Samples: len(load.Rates), Unit: string(trace.Count), StepSeconds: sim.Step.Seconds()}
 	for _, rate := range load.Rates {
 		scene.trace.Total += math.Round(rate * sim.Step.Seconds())

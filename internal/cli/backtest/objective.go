@@ -25,14 +25,10 @@ func completeObjective(ctx context.Context, subject *Subject, source Source, opt
 	}
 	if subject.HPA != nil {
 		if _, hasCPU := hpa.CPUTargetOf(&subject.HPA.Spec); !hasCPU {
-			return finding{}, nil // it cannot be replayed
+			return finding{}, nil // only a queue can be replayed, and its queries are not searched for
 		}
 	}
-	var stated *v1alpha1.Objective
-	if subject.Policy != nil {
-		stated = subject.Policy.Spec.Objective
-	}
-	merged, err := propose.Merge(options.Objective, stated)
+	merged, err := propose.Merge(options.Objective, subject.objective())
 	if err != nil {
 		return finding{}, err
 	}
@@ -41,7 +37,7 @@ func completeObjective(ctx context.Context, subject *Subject, source Source, opt
 	switch {
 	case !hasHistory && merged.Target == propose.Auto:
 		return finding{}, errors.New("--objective auto needs a service's history in Prometheus; for other load, give a target such as 99.8%")
-	case !hasHistory || !propose.Incomplete(merged):
+	case !hasHistory || !propose.Incomplete(merged) || merged.MaxWait != nil:
 		return finding{}, nil
 	}
 	finder := propose.Finder{Client: past.Client, Selector: past.Selector, Pods: past.Pods, From: past.From, To: past.To, Networks: past.Networks}

@@ -28,8 +28,15 @@ func (r *Result) Page() render.Page {
 	if r.Check != nil {
 		check.Charts = []render.Chart{draw.checkChart()}
 	}
+	charts := []render.Chart{draw.podsChart(r.Comparison), draw.loadChart()}
+	if r.Queue != nil {
+		charts = append(charts, draw.backlogChart(r.Comparison))
+	}
+	if r.Queue != nil && r.Check != nil {
+		check.Charts = append(check.Charts, draw.backlogCheckChart())
+	}
 	page.Sections = []render.Section{
-		{Table: r.table(), Charts: []render.Chart{draw.podsChart(r.Comparison), draw.loadChart()}},
+		{Table: r.table(), Charts: charts},
 		check,
 		{Title: "Cost against reliability", Paragraphs: r.Verdict.Details, Charts: []render.Chart{draw.frontierChart(r.Comparison), draw.budgetChart(r.Comparison)}},
 	}
@@ -57,10 +64,14 @@ func (r *Result) figures() []render.Figure {
 	if r.Objective != "" {
 		goal = "the objective allows " + percent(r.Goal)
 	}
+	last := render.Figure{Label: "Pods started", Value: grouped(float64(r.Foresail.PodsStarted), 0), Detail: "the HPA starts " + grouped(float64(r.Current.PodsStarted), 0)}
+	if r.sleeps() {
+		last = r.zeroFigure()
+	}
 	return []render.Figure{
 		{Label: "Pod-hours", Value: moreOrFewer(-r.Saving.Share), Detail: fmt.Sprintf("%s against %s", amount(r.Foresail.PodHours), amount(r.Current.PodHours)), Tone: saved},
 		cost,
 		{Label: r.badName(), Value: percent(r.Foresail.BadShare), Detail: goal, Tone: kept},
-		{Label: "Pods started", Value: grouped(float64(r.Foresail.PodsStarted), 0), Detail: "the HPA starts " + grouped(float64(r.Current.PodsStarted), 0)},
+		last,
 	}
 }

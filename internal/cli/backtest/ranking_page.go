@@ -25,7 +25,7 @@ func (r *Ranking) Page() render.Page {
 		}
 		page.Sections = append(page.Sections, render.Section{
 			Title: "Ranking", Table: r.table(),
-			Paragraphs: []string{"Target is the HPA's CPU target, and Best the cheapest in hindsight. Bad now is under the HPA, and Bad then under Foresail."},
+			Paragraphs: []string{"Target is the HPA's, in percent of CPU or in a queue's messages a pod, and Best the cheapest in hindsight. Bad now is under the HPA, and Bad then under Foresail."},
 		})
 	}
 	if len(r.Skipped) > 0 {
@@ -65,7 +65,7 @@ func (r *Ranking) figures() []render.Figure {
 	}
 	return []render.Figure{
 		{Label: "Saved a month", Value: money(r.MonthlySaving), Detail: "of " + money(r.MonthlyCost) + " for the HPAs replayed", Tone: tone},
-		{Label: "Pod-hours", Value: moreOrFewer(-saved / podHours), Detail: fmt.Sprintf("%s against %s", amount(podHours-saved), amount(podHours)), Tone: tone},
+		{Label: "Pod-hours", Value: moreOrFewer(-shareOf(saved, podHours)), Detail: fmt.Sprintf("%s against %s", amount(podHours-saved), amount(podHours)), Tone: tone},
 		{Label: "HPAs that save", Value: fmt.Sprintf("%d of %d", r.count(Saves), len(r.HPAs)+len(r.Skipped)), Detail: r.otherVerdicts()},
 	}
 }

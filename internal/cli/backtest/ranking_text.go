@@ -12,7 +12,7 @@ import (
 // mostRows and mostCauses keep the text to a screen.
 const mostRows, mostCauses = 15, 5
 
-const rankingNote = "All figures are simulated. Bad is the share of bad requests, or of overload where there is no objective. " +
+const rankingNote = "All figures are simulated. Bad is the share of bad requests or late messages, or of overload where there is no objective. " +
 	"Without the objective's queries, it comes from an assumed curve."
 
 func (r *Ranking) summary() string {
@@ -45,7 +45,7 @@ func (r *Ranking) table() *render.Table {
 	for i, one := range r.HPAs {
 		table.Rows = append(table.Rows, render.Row{Link: sectionID(i), Cells: []string{
 			one.HPA, string(one.Verdict.Outcome), money(one.Saving.MonthlyCost), fmt.Sprintf("%d%%", percentOf(one.Saving.Share)), amount(one.Current.PodHours),
-			fmt.Sprintf("%d%%", one.Current.CPUTarget), fmt.Sprintf("%d%%", one.Best.CPUTarget), percent(one.Current.BadShare), percent(one.Foresail.BadShare), fmt.Sprint(len(one.Warnings)),
+			one.Current.targetName(), one.Best.targetName(), percent(one.Current.BadShare), percent(one.Foresail.BadShare), fmt.Sprint(len(one.Warnings)),
 		}})
 	}
 	return table

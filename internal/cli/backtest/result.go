@@ -51,6 +51,8 @@ type Comparison struct {
 	Price float64 `json:"price"`
 	// Adopted is true if the HPA already reads Foresail's metric. Current is then the HPA before adoption.
 	Adopted bool `json:"adopted,omitempty"`
+	// Queue is nil unless the objective is a queue's. A bad share is then that of the messages that were late.
+	Queue *QueueSummary `json:"queue,omitempty"`
 
 	Current  Fleet `json:"current"`
 	Best     Fleet `json:"best"`
@@ -81,7 +83,8 @@ type Fleet struct {
 	OverloadedMinutes float64 `json:"overloadedMinutes"`
 	PodsStarted       int     `json:"podsStarted"`
 	// Utilization is the mean CPU, as a share of the request.
-	Utilization float64 `json:"utilization"`
+	Utilization float64     `json:"utilization"`
+	Queue       *QueueFleet `json:"queue,omitempty"`
 }
 
 // Saving is one fleet's against another's.
@@ -99,7 +102,9 @@ type Check struct {
 	RecordedPodHours float64 `json:"recordedPodHours"`
 	ReplayedPodHours float64 `json:"replayedPodHours"`
 	// MeanError is the mean distance between the two counts, in pods.
-	MeanError        float64  `json:"meanError"`
+	MeanError float64 `json:"meanError"`
+	// HourlyError is the same for their means in each hour. It is given for a queue, and then decides in place of MeanError.
+	HourlyError      *float64 `json:"hourlyError,omitempty"`
 	RecordedBadShare *float64 `json:"recordedBadShare,omitempty"`
 	Agrees           bool     `json:"agrees"`
 }
@@ -121,23 +126,42 @@ func checkReplay(scene *scenario, current *run) *Check {
 		}
 	}
 	meanCount := check.RecordedPodHours / scene.counted().Hours()
-	check.Agrees = math.Abs(check.drift()) <= podHoursTolerance && check.MeanError <= max(countTolerance*meanCount, leastCountError)
+	apart := check.MeanError
+	if scene.service.Queue != nil {
+		// An HPA on a queue's length oscillates, and no replay keeps in phase with it.
+		apart = hourlyError(scene, current)
+		check.HourlyError = &apart
+	}
+	drift := math.Abs(check.ReplayedPodHours - check.RecordedPodHours)
+	check.Agrees = drift <= podHoursTolerance*check.RecordedPodHours && apart <= max(countTolerance*meanCount, leastCountError)
 	return check
 }
 
-func (c *Check) drift() float64 { return c.ReplayedPodHours/c.RecordedPodHours - 1 }
+func hourlyError(scene *scenario, current *run) (mean float64) {
+	const stepsInHour = int(time.Hour / sim.Step)
+	for first := 0; first < len(scene.unknown); first += stepsInHour {
+		var difference float64
+		for step := first; step < min(first+stepsInHour, len(scene.unknown)); step++ {
+			if !scene.unknown[step] {
+				difference += scene.record.replicas[step] - current.replicas[step]
+			}
+		}
+		mean += math.Abs(difference) / float64(current.steps)
+	}
+	return mean
+}
 
 func newResult(set *setup, scene *scenario, all *runs) *Result {
 	price := set.price()
 	fleetOf := func(one *run) Fleet {
 		return Fleet{
 			CPUTarget: percentOf(one.target), PodHours: one.PodHours, Cost: one.PodHours * price, BadShare: one.BadShare(), KeepsGoal: all.keeps(one),
-			OverloadedMinutes: one.overloaded.Minutes(), PodsStarted: one.Starts, Utilization: one.utilization(),
+			OverloadedMinutes: one.overloaded.Minutes(), PodsStarted: one.Starts, Utilization: one.utilization(), Queue: queueFleetOf(one),
 		}
 	}
 	c := &Comparison{
 		Source: scene.origin, Trace: scene.trace, From: scene.load.Start, To: scene.timeOf(len(scene.load.Rates)), Hours: scene.counted().Hours(),
-		Algorithm: set.settings.Algorithm, Goal: all.goal, Price: price, Adopted: set.adopted,
+		Algorithm: set.settings.Algorithm, Goal: all.goal, Price: price, Adopted: set.adopted, Queue: queueSummaryOf(set, scene),
 		Current: fleetOf(all.current), Best: fleetOf(all.best), Foresail: fleetOf(all.foresail),
 	}
 	c.Saving = c.savingWith(c.Foresail.PodHours)
@@ -145,7 +169,7 @@ func newResult(set *setup, scene *scenario, all *runs) *Result {
 		c.Objective = set.objective.Target
 	}
 	// Once adopted, or with other settings, the recorded counts are not those of the HPA that is replayed.
-	if options := set.options; scene.record != nil && !set.adopted && options.CPUTarget == 0 && options.MinReplicas == 0 && options.MaxReplicas == 0 {
+	if scene.record != nil && !set.adopted && !set.changesHPA() {
 		c.Check = checkReplay(scene, all.current)
 	}
 	return &Result{

@@ -28,13 +28,16 @@ type scenario struct {
 	scrape time.Duration
 	// rollouts began this long after the start.
 	rollouts []time.Duration
+	// These are true if the record showed a consumer's rate, and the CPU that a message costs.
+	podRateMeasured, cpuMeasured bool
 
 	assumptions, warnings []string
 }
 
 // recordedFleet is what the real fleet did.
 type recordedFleet struct {
-	replicas []float64
+	// backlog is nil unless it consumed a queue.
+	replicas, backlog []float64
 	// source says where the counts came from.
 	source string
 	// badShare is that of all its requests, if the curve was fitted to them.

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"time"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/foresail-dev/foresail/api/v1alpha1"
 	"github.com/foresail-dev/foresail/internal/cli/cluster"
@@ -47,15 +49,19 @@ type setup struct {
 
 func newSetup(subject Subject, options *Options) (*setup, error) {
 	s := &setup{subject: subject, options: options}
+	if err := s.chooseObjective(); err != nil {
+		return nil, err
+	}
 	if err := s.chooseHPA(); err != nil {
 		return nil, err
 	}
-	scaling, err := s.choosePolicy()
+	scaling := s.choosePolicy()
+	var err error
+	s.settings, err = settings.Resolve(scaling, s.autoscaler)
 	if err != nil {
 		return nil, err
 	}
-	s.settings, err = settings.Resolve(scaling, s.autoscaler)
-	if err != nil {
+	if err := s.checkQueue(scaling); err != nil {
 		return nil, err
 	}
 	s.adopted = s.settings.Mode == v1alpha1.Live
@@ -65,6 +71,8 @@ func newSetup(subject Subject, options *Options) (*setup, error) {
 		metric := &s.autoscaler.Spec.Metrics[i]
 		if _, isCPU := hpa.AsCPU(metric); isCPU && !sawCPU {
 			sawCPU = true
+		} else if s.replaysAsQueue(scaling, i) {
+			continue
 		} else if metric.External == nil || metric.External != hpa.MetricFor(&s.autoscaler.Spec, scaling) {
 			s.others = append(s.others, cluster.MetricName(metric))
 		}
@@ -81,12 +89,15 @@ func (s *setup) chooseHPA() error {
 			MaxReplicas: int32(max(defaultMaxReplicas, options.MinReplicas)),
 			Metrics:     []autoscalingv2.MetricSpec{hpa.CPUTarget{Percent: defaultCPUTarget}.Metric()},
 		}}
+		if s.isQueue() {
+			s.autoscaler.Spec.Metrics[0] = defaultQueueMetric()
+		}
 	}
 	spec := &s.autoscaler.Spec
-	if _, hasCPU := hpa.CPUTargetOf(spec); !hasCPU {
+	if _, hasCPU := hpa.CPUTargetOf(spec); !hasCPU && !s.isQueue() {
 		return errNoCPUMetric
 	}
-	if options.MinReplicas > 0 {
+	if options.MinReplicas > 0 || (options.ToZero && s.isQueue()) {
 		spec.MinReplicas = new(int32(options.MinReplicas))
 	}
 	spec.MaxReplicas = cmp.Or(int32(options.MaxReplicas), spec.MaxReplicas)
@@ -96,7 +107,7 @@ func (s *setup) chooseHPA() error {
 	return nil
 }
 
-func (s *setup) choosePolicy() (*v1alpha1.ScalingPolicy, error) {
+func (s *setup) choosePolicy() *v1alpha1.ScalingPolicy {
 	scaling := s.subject.Policy.DeepCopy()
 	if scaling == nil {
 		scaling = &v1alpha1.ScalingPolicy{}
@@ -108,21 +119,25 @@ func (s *setup) choosePolicy() (*v1alpha1.ScalingPolicy, error) {
 		spec.Baseline = cmp.Or(spec.Baseline, &v1alpha1.Baseline{})
 		spec.Baseline.CPUUtilization, spec.Baseline.CPUAverageValue = new(int32(percent)), nil
 	}
-	if err := s.chooseObjective(spec.Objective); err != nil {
-		return nil, err
+	if target := s.options.BacklogPerPod; target > 0 {
+		spec.Baseline = cmp.Or(spec.Baseline, &v1alpha1.Baseline{})
+		spec.Baseline.BacklogPerPod = resource.NewMilliQuantity(int64(math.Ceil(1000*target)), resource.DecimalSI)
 	}
 	spec.Objective = nil
 	if s.objective != nil {
 		// The simulation supplies the rates itself, so only the range of a query matters.
 		spec.Objective = &v1alpha1.Objective{Target: s.objective.Target, Requests: cmp.Or(s.objective.Requests, "requests"), Bad: "bad"}
 	}
+	if s.isQueue() {
+		spec.Objective.Bad, spec.Objective.Backlog, spec.Objective.MaxWait = "", "backlog", s.objective.MaxWait
+	}
 	if s.options.Startup > 0 {
 		spec.StartupSeconds = nil
 	}
-	return scaling, nil
+	return scaling
 }
 
-func (s *setup) chooseObjective(stated *v1alpha1.Objective) error {
+func (s *setup) chooseObjective() error {
 	if s.options.CPUOnly {
 		return nil
 	}
@@ -130,7 +145,7 @@ func (s *setup) chooseObjective(stated *v1alpha1.Objective) error {
 	if s.subject.HPA == nil {
 		given.Target = cmp.Or(given.Target, defaultObjective)
 	}
-	objective, err := propose.Merge(given, stated)
+	objective, err := propose.Merge(given, s.subject.objective())
 	if err == nil && objective != (v1alpha1.Objective{}) {
 		s.objective = &objective
 	}
@@ -141,7 +156,7 @@ func (s *setup) chooseObjective(stated *v1alpha1.Objective) error {
 func (s *setup) readPod() error {
 	options := s.options
 	found, err := pod.CapacityOf(s.subject.Pod, s.settings.Container, "")
-	if err != nil && s.settings.Baseline.Percent > 0 && options.CPURequest == 0 {
+	if err != nil && s.needsCPURequest() && options.CPURequest == 0 {
 		return fmt.Errorf("%w, so the HPA cannot compute utilization; give --cpu-request to replay it anyway", err)
 	}
 	s.pod = simulatedPod{request: cmp.Or(options.CPURequest, found.Request), limit: cmp.Or(options.CPULimit, found.Limit)}
@@ -164,13 +179,33 @@ func (s *setup) readPod() error {
 	return nil
 }
 
+// changesHPA is true if the options make the HPA differ from the one that made the record.
+func (s *setup) changesHPA() bool {
+	o := s.options
+	return o.CPUTarget > 0 || o.BacklogPerPod > 0 || o.MinReplicas > 0 || o.MaxReplicas > 0 || (o.ToZero && s.isQueue())
+}
+
+// needsCPURequest is true if the HPA has a target in percent of it.
+func (s *setup) needsCPURequest() bool {
+	return s.settings.Baseline.Percent > 0 && (!s.isQueue() || s.settings.HasCPUMetric())
+}
+
 // target is the baseline's, as a share of the request.
 func (s *setup) target() float64 { return s.settings.Baseline.Share(s.pod.request) }
+
+// usualFullness is how full the current HPA keeps a pod under steady load.
+func (s *setup) usualFullness() float64 {
+	if s.isQueue() && !s.settings.HasCPUMetric() {
+		return 1
+	}
+	return s.pod.fullness(min(s.target(), s.pod.full))
+}
 
 // settle completes the pod, given the highest utilization on record, and chooses the guard as adoption would.
 func (s *setup) settle(highestSeen float64) {
 	s.pod.settle(s.target(), highestSeen)
 	switch {
+	case s.isQueue() && !s.settings.HasCPUMetric():
 	case s.options.Guard > 0:
 		s.settings.Guard = hpa.CPUTarget{Percent: s.options.Guard}
 	case !s.adopted && s.settings.Baseline.Cores > 0 && !s.pod.requestKnown:

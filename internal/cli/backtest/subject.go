@@ -14,6 +14,7 @@ import (
 	"github.com/foresail-dev/foresail/internal/cli/adopt"
 	"github.com/foresail-dev/foresail/internal/cli/cluster"
 	"github.com/foresail-dev/foresail/internal/cli/manifest"
+	"github.com/foresail-dev/foresail/internal/scaling/keda"
 	"github.com/foresail-dev/foresail/internal/scaling/pod"
 )
 
@@ -24,6 +25,8 @@ type Subject struct {
 	Policy  *v1alpha1.ScalingPolicy
 	Pod     *corev1.PodTemplateSpec
 	Startup time.Duration
+	// Scaled is the ScaledObject that the HPA stands for, if there is one.
+	Scaled *keda.ScaledObject
 
 	// kube, if set, is where the pods are still to be read from.
 	kube *cluster.Client
@@ -41,11 +44,19 @@ func (s *Subject) name() string {
 	return s.HPA.Namespace + "/" + s.HPA.Name
 }
 
+// objective is the policy's; nil if there is none.
+func (s *Subject) objective() *v1alpha1.Objective {
+	if s.Policy == nil {
+		return nil
+	}
+	return s.Policy.Spec.Objective
+}
+
 // InManifests gives the subjects that manifests hold. Those that name no namespace are put in this one.
 func InManifests(entries []manifest.Entry, namespace string) []Subject {
 	subjects := make([]Subject, len(entries))
 	for i, entry := range entries {
-		subjects[i] = Subject{HPA: entry.HPA, Policy: entry.Policy, Pod: adopt.TemplateIn(entry.HPAObject.File(), entry.HPA), file: entry.HPAObject.File()}
+		subjects[i] = Subject{HPA: entry.HPA, Policy: entry.Policy, Scaled: entry.Scaled, Pod: adopt.TemplateIn(entry.HPAObject.File(), entry.HPA), file: entry.HPAObject.File()}
 		entry.HPA.Namespace = cmp.Or(entry.HPA.Namespace, namespace)
 	}
 	return subjects
@@ -78,6 +89,19 @@ func policyOf(autoscaler *autoscalingv2.HorizontalPodAutoscaler, policies []v1al
 		return nil
 	}
 	return &policies[at]
+}
+
+// readScaledObject finds the one that made the HPA, if any did. Only it says whether the count may be zero.
+func (s *Subject) readScaledObject(ctx context.Context) (err error) {
+	s.Scaled, err = s.kube.ScaledObjectOf(ctx, s.HPA)
+	if s.Scaled == nil {
+		return err
+	}
+	s.HPA = s.Scaled.WithZero(s.HPA)
+	if s.Policy != nil {
+		s.Policy = s.Scaled.WithRelay(s.Policy)
+	}
+	return nil
 }
 
 // readPods leaves unknown what cannot be read, and the result says what was assumed in its place.

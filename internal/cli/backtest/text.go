@@ -20,30 +20,39 @@ func (c *Comparison) period() string {
 
 func (c *Comparison) currentName() string {
 	if c.Adopted {
-		return fmt.Sprintf("HPA before adoption (%d%%)", c.Current.CPUTarget)
+		return fmt.Sprintf("HPA before adoption (%s)", c.Current.targetName())
 	}
-	return fmt.Sprintf("Current HPA (%d%%)", c.Current.CPUTarget)
+	return fmt.Sprintf("Current HPA (%s)", c.Current.targetName())
 }
 
 func (c *Comparison) bestName() string {
-	return fmt.Sprintf("Best HPA in hindsight (%d%%)", c.Best.CPUTarget)
+	return fmt.Sprintf("Best HPA in hindsight (%s)", c.Best.targetName())
 }
 
 func (c *Comparison) table() *render.Table {
-	table := &render.Table{Header: []string{"", "Pod-hours", "Cost", c.badName(), "Saturated", "Pods started", "Mean CPU"}}
+	header, _ := c.lastColumns(&c.Current)
+	table := &render.Table{Header: append([]string{"", "Pod-hours", "Cost", c.badName()}, header...)}
 	add := func(name string, fleet *Fleet) {
 		bad := percent(fleet.BadShare)
 		if !fleet.KeepsGoal {
 			bad += " (over)"
 		}
-		table.Rows = append(table.Rows, render.Row{Highlight: fleet == &c.Foresail, Cells: []string{
-			name, amount(fleet.PodHours), money(fleet.Cost), bad, amount(fleet.OverloadedMinutes) + " min", grouped(float64(fleet.PodsStarted), 0), percent(fleet.Utilization),
-		}})
+		_, cells := c.lastColumns(fleet)
+		table.Rows = append(table.Rows, render.Row{Highlight: fleet == &c.Foresail, Cells: append([]string{name, amount(fleet.PodHours), money(fleet.Cost), bad}, cells...)})
 	}
 	add(c.currentName(), &c.Current)
 	add(c.bestName(), &c.Best)
 	add("Foresail", &c.Foresail)
 	return table
+}
+
+// lastColumns follow the pod-hours, the cost and the bad share.
+func (c *Comparison) lastColumns(fleet *Fleet) (header, cells []string) {
+	if c.Queue != nil {
+		return c.queueColumns(fleet)
+	}
+	return []string{"Saturated", "Pods started", "Mean CPU"},
+		[]string{amount(fleet.OverloadedMinutes) + " min", grouped(float64(fleet.PodsStarted), 0), percent(fleet.Utilization)}
 }
 
 // WriteText writes the result for a terminal.

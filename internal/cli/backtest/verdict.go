@@ -2,8 +2,13 @@ package backtest
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
+
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+
+	"github.com/foresail-dev/foresail/internal/scaling/hpa"
 )
 
 // Outcome is a verdict in one word.
@@ -41,10 +46,18 @@ const (
 )
 
 func notComparable(subject Subject) *Result {
-	return &Result{HPA: subject.name(), Warnings: []string{}, Assumptions: []string{}, Verdict: Verdict{
+	result := &Result{HPA: subject.name(), Warnings: []string{}, Assumptions: []string{}, Verdict: Verdict{
 		Outcome: NoHelp, Summary: "Foresail would not help: this HPA has no CPU metric, so there is nothing to replay.",
 		Details: []string{"Adoption keeps all its metrics, and an HPA takes the largest proposal, so Foresail could only add pods until you relax them."},
 	}}
+	if slices.ContainsFunc(subject.HPA.Spec.Metrics, func(metric autoscalingv2.MetricSpec) bool {
+		_, isOwn := hpa.PolicyRead(&metric)
+		return !isOwn && hpa.PerPodTarget(&metric) > 0
+	}) {
+		result.Verdict.Summary = "No replay: this HPA has no CPU metric, and no queue's objective. If it scales on a queue's length, give --objective, --max-wait, --requests and --backlog."
+		result.Verdict.Details = []string{}
+	}
+	return result
 }
 
 func judge(c *Comparison, set *setup, scene *scenario, all *runs) Verdict {
@@ -54,17 +67,21 @@ func judge(c *Comparison, set *setup, scene *scenario, all *runs) Verdict {
 		verdict.Details = append(verdict.Details, fmt.Sprintf(format, arguments...))
 	}
 	if c.Objective != "" && c.Current.KeepsGoal && c.Foresail.BadShare > c.Current.BadShare+c.Goal/10 {
-		add("Foresail spends error budget that the HPA leaves unused: %s bad requests against %s.", percent(c.Foresail.BadShare), percent(c.Current.BadShare))
+		add("Foresail spends error budget that the HPA leaves unused: %s %s against %s.", percent(c.Foresail.BadShare), c.badWords(), percent(c.Current.BadShare))
 	}
 	if started := c.Foresail.PodsStarted; float64(started) > moreStarts*float64(c.Current.PodsStarted)+c.Hours {
 		add("It starts %s pods against the HPA's %s, which matters if a start is dear.", grouped(float64(started), 0), grouped(float64(c.Current.PodsStarted), 0))
 	}
 	rules, steps := &set.settings.Rules, float64(all.foresail.steps)
-	if share := float64(all.foresail.atMin) / steps; share > mostOfTheTime {
+	if share := float64(all.foresail.atMin) / steps; share > mostOfTheTime && rules.Min > 0 {
 		add("The fleet sits at its minReplicas of %d for %s of the time. No scaler saves anything there; a lower minimum or a smaller CPU request would.", rules.Min, percent(share))
 	}
 	if share := float64(all.foresail.atMax) / steps; share > mostOfTheTime || (share > 1-peakShare && !c.Foresail.KeepsGoal) {
 		add("The fleet is held at its maxReplicas of %d for %s of the time. Try a higher one with --max-replicas.", rules.Max, percent(share))
+	}
+	if c.Queue != nil {
+		verdict.Details = append(verdict.Details, queueDetails(c, set, all)...)
+		return verdict
 	}
 	if c.Objective != "" && scene.curve.floor > c.Goal/2 {
 		add("%s of requests failed for reasons other than load, which no number of pods would cure.", percent(scene.curve.floor))
@@ -94,7 +111,7 @@ func (c *Comparison) conclude() Verdict {
 	}
 	missed := ""
 	if !c.Current.KeepsGoal {
-		missed = fmt.Sprintf(" The HPA misses it, with %s bad requests.", percent(c.Current.BadShare))
+		missed = fmt.Sprintf(" The HPA misses it, with %s %s.", percent(c.Current.BadShare), c.badWords())
 	}
 	used := moreOrFewer(-c.Saving.Share) + " pod-hours"
 	switch {
@@ -105,11 +122,11 @@ func (c *Comparison) conclude() Verdict {
 	case !c.Foresail.KeepsGoal && c.Objective == "":
 		return verdict(NoHelp, "Foresail would not help: it would have used %s, with more overload (%s against %s).", used, percent(c.Foresail.BadShare), percent(c.Current.BadShare))
 	case !c.Foresail.KeepsGoal && c.Foresail.BadShare < c.Current.BadShare/2:
-		return verdict(NoHelp, "Foresail would not help enough: it would have cut bad requests from %s to %s with %s, and still missed the %s objective.",
-			percent(c.Current.BadShare), percent(c.Foresail.BadShare), used, c.Objective)
+		return verdict(NoHelp, "Foresail would not help enough: it would have cut %s from %s to %s with %s, and still missed the %s objective.",
+			c.badWords(), percent(c.Current.BadShare), percent(c.Foresail.BadShare), used, c.Objective)
 	case !c.Foresail.KeepsGoal:
-		return verdict(NoHelp, "Foresail would not help: it would have missed the %s objective, with %s bad requests against the HPA's %s, and used %s.",
-			c.Objective, percent(c.Foresail.BadShare), percent(c.Current.BadShare), used)
+		return verdict(NoHelp, "Foresail would not help: it would have missed the %s objective, with %s %s against the HPA's %s, and used %s.",
+			c.Objective, percent(c.Foresail.BadShare), c.badWords(), percent(c.Current.BadShare), used)
 	case c.Saving.Share >= leastSaving:
 		return verdict(Saves, "Foresail would have used %s, saving %s (%s a month), %s.%s", used, money(c.Saving.Cost), money(c.Saving.MonthlyCost), kept, missed)
 	case !c.Current.KeepsGoal:
@@ -119,23 +136,23 @@ func (c *Comparison) conclude() Verdict {
 }
 
 func (c *Comparison) againstBest(bestKeeps bool) string {
-	lead := 1 - c.Foresail.PodHours/c.Best.PodHours
+	lead, kind, best := shareOf(c.Best.PodHours-c.Foresail.PodHours, c.Best.PodHours), c.targetKind(), c.Best.targetName()
 	switch {
 	case !bestKeeps:
-		return fmt.Sprintf("No CPU target keeps the objective. The nearest, %d%%, has %s bad requests.", c.Best.CPUTarget, percent(c.Best.BadShare))
+		return fmt.Sprintf("No %s keeps the objective. The nearest, %s, has %s %s.", kind, best, percent(c.Best.BadShare), c.badWords())
 	case !c.Foresail.KeepsGoal:
-		return fmt.Sprintf("An HPA with a target of %d%% would have kept the goal.", c.Best.CPUTarget)
-	case c.Best.CPUTarget == c.Current.CPUTarget:
-		return fmt.Sprintf("No other CPU target does better than %d%%.", c.Current.CPUTarget)
+		return fmt.Sprintf("An HPA with a target of %s would have kept the goal.", best)
+	case best == c.Current.targetName():
+		return fmt.Sprintf("No other %s does better than %s.", kind, best)
 	case lead >= leastSaving:
-		return fmt.Sprintf("Foresail uses %s pod-hours than the best CPU target in hindsight, %d%%.", moreOrFewer(-lead), c.Best.CPUTarget)
+		return fmt.Sprintf("Foresail uses %s pod-hours than the best %s in hindsight, %s.", moreOrFewer(-lead), kind, best)
 	}
 	how := "about as well as Foresail"
 	if lead < -leastSaving {
 		how = "better than Foresail"
 	}
-	return fmt.Sprintf("Changing the HPA's target to %d%% would have done %s on this load, with %s pod-hours than now. That target is known only in hindsight.",
-		c.Best.CPUTarget, how, moreOrFewer(c.Best.PodHours/c.Current.PodHours-1))
+	return fmt.Sprintf("Changing the HPA's target to %s would have done %s on this load, with %s pod-hours than now. That target is known only in hindsight.",
+		best, how, moreOrFewer(-c.savingWith(c.Best.PodHours).Share))
 }
 
 func (c *Comparison) duration() time.Duration {
@@ -151,12 +168,20 @@ func (c *Comparison) describeCheck() string {
 	if !check.Agrees {
 		outcome = "does not match"
 	}
-	parts := []string{fmt.Sprintf("The replay of the current HPA %s the record (%s): %s pod-hours against %s, and %s pods apart on average.",
-		outcome, check.Source, amount(check.ReplayedPodHours), amount(check.RecordedPodHours), significant(check.MeanError, 2))}
+	apart := significant(check.MeanError, 2) + " pods apart on average"
+	if check.HourlyError != nil {
+		apart = significant(*check.HourlyError, 2) + " pods apart in an average hour"
+	}
+	parts := []string{fmt.Sprintf("The replay of the current HPA %s the record (%s): %s pod-hours against %s, and %s.",
+		outcome, check.Source, amount(check.ReplayedPodHours), amount(check.RecordedPodHours), apart)}
 	if check.RecordedBadShare != nil {
 		parts = append(parts, fmt.Sprintf("It has %s bad requests against %s.", percent(c.Current.BadShare), percent(*check.RecordedBadShare)))
 	}
-	if !check.Agrees {
+	switch {
+	case check.Agrees:
+	case c.Queue != nil:
+		parts = append(parts, "The usual causes are a wrong pod rate or start-up time (--pod-rate, --startup), bursts shorter than the query's window, another metric, or a change to the HPA in that time.")
+	default:
 		parts = append(parts, "The usual causes are another metric, or a change to the HPA or the CPU request in that time; a shorter --since may avoid a change.")
 	}
 	return strings.Join(parts, " ")

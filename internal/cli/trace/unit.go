@@ -77,7 +77,8 @@ var unitHints = []struct {
 	{regexp.MustCompile(`(?i)(/|per[ _-]?)s(ec|econd)?([^a-z]|$)|(^|[^a-z])([rqt]ps|reqps|i?rate)([^a-z]|$)|(?-i:[a-z]Rate)`), PerSecond},
 	{regexp.MustCompile(`(?i)increase\(`), Count},
 	{regexp.MustCompile(`[a-z]_[a-z_]+_total\b|_seconds_count\b`), Counter},
-	{regexp.MustCompile(`(?i)count|requests|hits|calls|invocations|(^|[^a-z])sum($|[^a-z(])`), Count},
+	// A longer name with messages in it, such as messages_ready, may be a backlog and not traffic.
+	{regexp.MustCompile(`(?i)count|requests|hits|calls|invocations|^\s*(messages|published)\s*$|messagessent|(^|[^a-z])sum($|[^a-z(])`), Count},
 }
 
 // labelSet matches a PromQL series' labels, whose values (a path such as /s) say nothing of its unit.

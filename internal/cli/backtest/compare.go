@@ -1,0 +1,150 @@
+package backtest
+
+import (
+	"context"
+	"math"
+	"runtime"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/foresail-dev/foresail/internal/scaling/hpa"
+	"github.com/foresail-dev/foresail/internal/sim"
+)
+
+const (
+	// lowestTarget and targetsTried set the CPU targets tried in hindsight: every percent from 10% to 100%, for a pod that is full at its request.
+	lowestTarget, targetsTried = 10, 91
+	// quickStride is the gap between the targets of a quick sweep, which then fills in those round the best.
+	quickStride = 5
+)
+
+// runs are the scalers compared.
+type runs struct {
+	current, best, foresail *run
+	// sweep is the HPA at each target tried.
+	sweep []*run
+	// goal is the share of bad requests to keep within; bestKeeps is false if no target does.
+	goal      float64
+	bestKeeps bool
+}
+
+func (s *setup) currentHPA() sim.HPA {
+	current := sim.NewBaseline(s.settings)
+	current.KEDA, _ = s.operators()
+	return *current
+}
+
+// sweepScale is what a CPU target of 100% stands for. Where the record shows that pods can go past their request, so may the target.
+func sweepScale(set *setup, scene *scenario) float64 { return set.pod.full * max(1, scene.curve.knee) }
+
+// candidates are the current HPA with each target that is tried in hindsight, the lowest first.
+func candidates(set *setup, scene *scenario) (all []sim.HPA) {
+	candidate := set.currentHPA()
+	if !set.isQueue() {
+		for i := range targetsTried {
+			candidate.Target = hpa.CPUTarget{Percent: max(1, int(math.Round(sweepScale(set, scene)*float64(lowestTarget+i))))}
+			all = append(all, candidate)
+		}
+		return all
+	}
+	if !set.scalesOnQueue() {
+		candidate.Target, candidate.Rules = hpa.CPUTarget{}, candidate.Rules.ToZero()
+	}
+	for _, target := range queueTargets(scene.service.PodRate, set.settings.Queue.MaxWait) {
+		candidate.Backlog = target
+		all = append(all, candidate)
+	}
+	return all
+}
+
+// replayHPA takes a copy, so that every replay starts with a new controller.
+func replayHPA(ctx context.Context, set *setup, scene *scenario, autoscaler sim.HPA, keep bool) (*run, error) {
+	result, err := replay(ctx, set, scene, &autoscaler, keep, nil)
+	if err == nil {
+		result.target, result.backlogTarget = autoscaler.Target.Share(set.pod.request), autoscaler.Backlog
+	}
+	return result, err
+}
+
+func compare(ctx context.Context, set *setup, scene *scenario) (*runs, error) {
+	all, tried := &runs{}, candidates(set, scene)
+	swept := make([]*run, len(tried))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	group.Go(func() (err error) {
+		all.foresail, err = replayForesail(ctx, set, scene, true, set.options.Progress)
+		return err
+	})
+	group.Go(func() (err error) {
+		all.current, err = replayHPA(ctx, set, scene, set.currentHPA(), true)
+		return err
+	})
+	sweep := func(wanted func(i int) bool) error {
+		for i := range swept {
+			if swept[i] == nil && wanted(i) {
+				group.Go(func() (err error) {
+					swept[i], err = replayHPA(ctx, set, scene, tried[i], false)
+					return err
+				})
+			}
+		}
+		if err := group.Wait(); err != nil {
+			return err
+		}
+		all.sweep = slices.DeleteFunc(slices.Clone(swept), func(one *run) bool { return one == nil })
+		all.chooseBest(set.settings.Budget)
+		return nil
+	}
+	// An HPA on a queue's length oscillates, so one target says little of its neighbours.
+	quick := set.options.quickSweep && !set.isQueue()
+	if err := sweep(func(i int) bool { return !quick || i%quickStride == 0 }); err != nil {
+		return nil, err
+	}
+	bestAt := 100*all.best.target/sweepScale(set, scene) - lowestTarget
+	if err := sweep(func(i int) bool { return math.Abs(float64(i)-bestAt) < quickStride }); err != nil {
+		return nil, err
+	}
+	var err error
+	if all.best != all.current {
+		all.best, err = replayHPA(ctx, set, scene, tried[slices.Index(swept, all.best)], true)
+	}
+	return all, err
+}
+
+const (
+	// goalMargin is how far past its goal a fleet may end and still count as on it: a paced budget ends a little over as often as under.
+	goalMargin = 1.1
+	// negligibleOverload is always allowed, since a cautious HPA has next to none.
+	negligibleOverload = 0.0005
+)
+
+// chooseBest finds the cheapest target that keeps the goal. It is allowed whatever margin Foresail took.
+func (r *runs) chooseBest(budget float64) {
+	r.goal = budget
+	if budget == 0 {
+		r.goal = r.current.BadShare() + negligibleOverload
+	}
+	allowed := min(max(r.goal, r.foresail.BadShare()), goalMargin*r.goal)
+	tried := slices.Concat([]*run{r.current}, r.sweep)
+	cheapest := func() (best *run) {
+		for _, one := range tried {
+			if one.BadShare() <= allowed && (best == nil || one.PodHours < best.PodHours) {
+				best = one
+			}
+		}
+		return best
+	}
+	r.best, r.bestKeeps = cheapest(), true
+	if r.best != nil {
+		return
+	}
+	// None does, so take the cheapest of those that come nearest.
+	allowed = 1
+	for _, one := range tried {
+		allowed = min(allowed, goalMargin*one.BadShare())
+	}
+	r.best, r.bestKeeps = cheapest(), false
+}
+
+func (r *runs) keeps(one *run) bool { return one.BadShare() <= goalMargin*r.goal }
