@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/tools/record"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/klog/v2"
+	"k8s.io/utils/keymutex"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -29,8 +30,10 @@ import (
 type urgency int
 
 const (
-	// transition is a change of mode, generation or condition, or a milestone, which a person may be waiting for.
-	transition urgency = iota
+	// awaited is a first status, or the answer to an edit, which a person or a pipeline is waiting for.
+	awaited urgency = iota
+	// transition is a change of condition, or a milestone. Conditions can flap, so they have a queue of their own.
+	transition
 	// recount is a change in a count or the guard.
 	recount
 	// refresh is only a newer reason and evidence.
@@ -41,12 +44,21 @@ const (
 // refreshPeriod is how often an unchanged status is rewritten, where the limit allows.
 const refreshPeriod = time.Minute
 
-// writeLimits are in writes a second, over all policies. Steady load causes no transitions, and the other two,
+// workers are the writes that each queue has under way at once, so that a slow API server does not hold the urgent ones in a line.
+var workers = [upToDate]int{awaited: 4, transition: 2, recount: 1, refresh: 1}
+
+// policyLocks is enough that two of the workers' policies seldom share one.
+const policyLocks = 256
+
+// newLimiters are in writes a second, over all policies. Steady load causes no urgent writes, and the other two,
 // with 1,000 checkpoints, the Lease and the snapshot, come to under 5.
-var writeLimits = [upToDate]struct {
-	rate  float64
-	burst int
-}{transition: {50, 100}, recount: {1, 10}, refresh: {0.5, 5}}
+func newLimiters(timeScale float64) [upToDate]*rate.Limiter {
+	limiter := func(perSecond float64, burst int) *rate.Limiter {
+		return rate.NewLimiter(rate.Limit(perSecond*timeScale), burst)
+	}
+	urgent := limiter(50, 100)
+	return [upToDate]*rate.Limiter{awaited: urgent, transition: urgent, recount: limiter(1, 10), refresh: limiter(0.5, 5)}
+}
 
 // Source has the two statuses that a Writer compares. Each method returns nil for a policy that it does not know.
 type Source interface {
@@ -63,12 +75,12 @@ type Writer struct {
 	counters *metrics.Counters
 	queues   [upToDate]*workqueue.Typed[types.NamespacedName]
 	// writing keeps two queues from writing one policy out of order.
-	writing sync.Mutex
+	writing keymutex.KeyMutex
 }
 
 // NewWriter writes nothing until Run.
 func NewWriter(api client.Client, source Source, clock clock.Clock, counters *metrics.Counters) *Writer {
-	w := &Writer{api: api, source: source, clock: clock, counters: counters}
+	w := &Writer{api: api, source: source, clock: clock, counters: counters, writing: keymutex.NewHashed(policyLocks)}
 	for level := range w.queues {
 		w.queues[level] = workqueue.NewTyped[types.NamespacedName]()
 	}
@@ -87,10 +99,11 @@ func (w *Writer) compare(key types.NamespacedName) (*v1alpha1.ScalingPolicy, *Re
 	if stored == nil || latest == nil || latest.Status == nil || latest.UID != stored.UID {
 		return nil, nil, upToDate
 	}
+	level := urgencyOf(&stored.Status, latest.Status, w.clock.WallSpan(refreshPeriod))
 	if latest.Milestones.due() {
-		return stored, latest, transition
+		level = min(level, transition)
 	}
-	return stored, latest, urgencyOf(&stored.Status, latest.Status, w.clock.WallSpan(refreshPeriod))
+	return stored, latest, level
 }
 
 func urgencyOf(stored, latest *v1alpha1.ScalingPolicyStatus, refreshAfter time.Duration) urgency {
@@ -100,7 +113,9 @@ func urgencyOf(stored, latest *v1alpha1.ScalingPolicyStatus, refreshAfter time.D
 	sameMessage := func(a, b metav1.Condition) bool { return a.Message == b.Message }
 	switch {
 	case stored.DecidedAt == nil || stored.ObservedGeneration != latest.ObservedGeneration || stored.Mode != latest.Mode ||
-		stored.LastReset != latest.LastReset || !slices.EqualFunc(stored.Conditions, latest.Conditions, sameState):
+		stored.LastReset != latest.LastReset:
+		return awaited
+	case !slices.EqualFunc(stored.Conditions, latest.Conditions, sameState):
 		return transition
 	case !ptr.Equal(stored.DesiredReplicas, latest.DesiredReplicas) || !ptr.Equal(stored.CurrentReplicas, latest.CurrentReplicas) ||
 		stored.Guard != latest.Guard || !slices.EqualFunc(stored.Conditions, latest.Conditions, sameMessage):
@@ -118,29 +133,34 @@ func (w *Writer) Run(ctx context.Context, sink typedcorev1.EventInterface) {
 	broadcaster.StartRecordingToSink(&typedcorev1.EventSinkImpl{Interface: sink})
 	events := broadcaster.NewRecorder(w.api.Scheme(), corev1.EventSource{Component: "foresail"})
 
-	var workers sync.WaitGroup
-	defer workers.Wait()
-	for level, queue := range w.queues {
-		context.AfterFunc(ctx, queue.ShutDown)
-		limiter := rate.NewLimiter(rate.Limit(writeLimits[level].rate*w.clock.Scale), writeLimits[level].burst)
-		workers.Go(func() {
-			for {
-				key, stopped := queue.Get()
-				if stopped || ctx.Err() != nil {
-					return
-				}
-				if _, _, due := w.compare(key); due <= urgency(level) && limiter.Wait(ctx) == nil {
-					w.write(ctx, key, events)
-				}
-				queue.Done(key)
-			}
-		})
+	var running sync.WaitGroup
+	defer running.Wait()
+	for level, limiter := range newLimiters(w.clock.Scale) {
+		context.AfterFunc(ctx, w.queues[level].ShutDown)
+		for range workers[level] {
+			running.Go(func() { w.work(ctx, urgency(level), limiter, events) })
+		}
+	}
+}
+
+// work takes policies from one queue until ctx ends.
+func (w *Writer) work(ctx context.Context, level urgency, limiter *rate.Limiter, events record.EventRecorder) {
+	queue := w.queues[level]
+	for {
+		key, stopped := queue.Get()
+		if stopped || ctx.Err() != nil {
+			return
+		}
+		if _, _, due := w.compare(key); due <= level && limiter.Wait(ctx) == nil {
+			w.write(ctx, key, events)
+		}
+		queue.Done(key)
 	}
 }
 
 func (w *Writer) write(ctx context.Context, key types.NamespacedName, events record.EventRecorder) {
-	w.writing.Lock()
-	defer w.writing.Unlock()
+	w.writing.LockKey(key.String())
+	defer func() { _ = w.writing.UnlockKey(key.String()) }() // a hashed lock never fails
 	stored, latest, level := w.compare(key)
 	if level == upToDate {
 		return
