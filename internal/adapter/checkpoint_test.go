@@ -2,16 +2,22 @@ package adapter
 
 import (
 	"context"
+	"errors"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus/testutil"
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/foresail-dev/foresail/api/v1alpha1"
 	"github.com/foresail-dev/foresail/internal/adapter/clock"
+	"github.com/foresail-dev/foresail/internal/adapter/runner"
 	"github.com/foresail-dev/foresail/internal/prometheus/history"
 	"github.com/foresail-dev/foresail/internal/scaling/policy"
 	"github.com/foresail-dev/foresail/internal/scaling/state"
@@ -166,5 +172,22 @@ func TestRestartUnderAnotherAlgorithmReadsHistoryAndTheSeedAgain(t *testing.T) {
 		if got := c.policy("web").Status.ExperienceSeconds; fetches.Load() != before+1 || got < 7000 {
 			c.Errorf("after %d more fetches it has %d s of experience", fetches.Load()-before, got)
 		}
+	})
+}
+
+func TestACheckpointInANamespaceThatIsGoingIsDroppedQuietly(t *testing.T) {
+	inFakeCluster(t, func(c *fakeCluster) {
+		refusal := apierrors.NewForbidden(schema.GroupResource{}, "web-state", errors.New("the namespace is being terminated"))
+		refusal.ErrStatus.Details.Causes = []metav1.StatusCause{{Type: corev1.NamespaceTerminatingCause}}
+		c.onSave = func(context.Context) error { return refusal }
+		c.deploy("web")
+		only := c.start()
+		time.Sleep(runner.SavePeriod + 30*time.Second)
+		c.wantReason("web", v1alpha1.ConditionState, v1alpha1.ReasonNew)
+		c.locked(func() {
+			if tries, failures := len(c.saves["web-state"]), testutil.ToFloat64(only.counters.Writes.WithLabelValues("checkpoint", "error")); tries != 1 || failures != 0 {
+				c.Errorf("%d tries and %v failures; want 1 and 0", tries, failures)
+			}
+		})
 	})
 }

@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/klog/v2"
 
 	"github.com/foresail-dev/foresail/api/v1alpha1"
@@ -59,6 +61,10 @@ func (l *lifecycle) beginSave(ctx context.Context) {
 		err := encodeErr
 		if err == nil {
 			err = l.slot.Save(ctx, record, time.Now())
+		}
+		// The policy is about to go too, so there is nothing to report or to try again.
+		if apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
+			return struct{}{}, nil
 		}
 		l.counters.Wrote("checkpoint", err)
 		if err != nil && ctx.Err() == nil {
