@@ -48,6 +48,8 @@ const (
 	ReasonMetricDroppedByKEDA = "MetricDroppedByKEDA"
 	// ReasonScaledObjectUnreadable means that the adapter cannot tell whether KEDA allows zero, so it assumes not.
 	ReasonScaledObjectUnreadable = "ScaledObjectUnreadable"
+	// ReasonCannotLeaveZero means that the HPA allows zero, but its scale-up limits would keep the workload there.
+	ReasonCannotLeaveZero = "CannotLeaveZero"
 	// ReasonNoWakeGuard means that only the policy's own value could wake the workload from zero.
 	ReasonNoWakeGuard = "NoWakeGuard"
 )

@@ -141,3 +141,19 @@ func TestAZeroThatTheHPAWillNotLeaveIsAPause(t *testing.T) {
 		}
 	})
 }
+
+func TestNoZeroUnderAnHPAThatCouldNotLeaveIt(t *testing.T) {
+	inFakeCluster(t, func(c *fakeCluster) {
+		c.deployConsumer()
+		c.editHPA("worker", func(hpa *autoscalingv2.HorizontalPodAutoscaler) {
+			doubling := autoscalingv2.HPAScalingPolicy{Type: autoscalingv2.PercentScalingPolicy, Value: 100, PeriodSeconds: 15}
+			hpa.Spec.Behavior = &autoscalingv2.HorizontalPodAutoscalerBehavior{ScaleUp: &autoscalingv2.HPAScalingRules{Policies: []autoscalingv2.HPAScalingPolicy{doubling}}}
+		})
+		only := c.start((&broker{}).connect)
+		time.Sleep(15 * time.Minute)
+		if only.value("worker") != 1 {
+			c.Errorf("the value is %d: %s", only.value("worker"), c.policy("worker").Status.Reason)
+		}
+		c.wantReason("worker", v1alpha1.ConditionConfigured, v1alpha1.ReasonCannotLeaveZero)
+	})
+}

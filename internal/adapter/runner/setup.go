@@ -51,6 +51,7 @@ func newSetup(scaling *v1alpha1.ScalingPolicy, autoscaler *autoscalingv2.Horizon
 		s.problem = problemOf(err)
 		return s
 	}
+	s.forbidZeroWithNoWayOut()
 	s.settings.Notices = append(s.settings.Notices, s.autoscalerNotices()...)
 	s.target = signals.TargetOf(autoscaler)
 	switch {

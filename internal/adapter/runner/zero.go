@@ -33,6 +33,18 @@ func (s *setup) haltsAtZero() bool {
 	return s.settings.Rules.Min > 0 || ScalingDisabled(s.autoscaler)
 }
 
+// forbidZeroWithNoWayOut keeps a pod under a plain HPA whose scale-up limit is a percentage, since any percentage of zero is zero.
+func (s *setup) forbidZeroWithNoWayOut() {
+	rules := &s.settings.Rules
+	if _, owned := keda.OwnerOf(s.autoscaler); owned || rules.Min > 0 || rules.Step(0) > 0 {
+		return
+	}
+	rules.Min = 1
+	s.settings.Notices = append(s.settings.Notices, *policy.Problemf(v1alpha1.ReasonCannotLeaveZero,
+		"the behavior.scaleUp of HPA %q allows no step up from zero, so the value stays at 1 or more; give it a policy of type Pods, with selectPolicy Max",
+		s.autoscaler.Name))
+}
+
 // wake is the decision at a zero that is not a halt, where the engine has none. An error there would leave the workload asleep.
 func (s *setup) wake() policy.Decision {
 	return policy.Decision{
