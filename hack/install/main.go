@@ -12,15 +12,23 @@ import (
 
 func main() {
 	if len(os.Args) < 2 {
-		fmt.Fprintf(os.Stderr, "usage: go run ./hack/install PROGRAM...\nprograms: %s\n", strings.Join(programs.Names(), ", "))
+		fmt.Fprintf(os.Stderr, "usage: go run ./hack/install PROGRAM...\nprograms: %s, keda\n", strings.Join(programs.Names(), ", "))
 		os.Exit(2)
 	}
 	for _, name := range os.Args[1:] {
-		path, err := programs.Find(context.Background(), name)
+		path, err := install(context.Background(), name)
 		if err != nil {
 			fmt.Fprintln(os.Stderr, err)
 			os.Exit(1)
 		}
 		fmt.Println(path)
 	}
+}
+
+func install(ctx context.Context, name string) (path string, err error) {
+	if name == "keda" {
+		files, err := programs.KEDA(ctx)
+		return files.Operator, err
+	}
+	return programs.Find(ctx, name)
 }

@@ -18,11 +18,16 @@ import (
 
 // Find returns the path of a program, installing it into the checkout's .tools if it is not on PATH.
 func Find(ctx context.Context, name string) (string, error) {
-	root, err := Root()
+	in, err := checkoutInstaller()
 	if err != nil {
 		return "", err
 	}
-	return installer{dir: filepath.Join(root, ".tools"), catalog: catalog, log: os.Stderr}.find(ctx, name)
+	return in.find(ctx, name)
+}
+
+func checkoutInstaller() (installer, error) {
+	root, err := Root()
+	return installer{dir: filepath.Join(root, ".tools"), catalog: catalog, log: os.Stderr}, err
 }
 
 // Root is the checkout that holds the working directory.
@@ -47,17 +52,21 @@ func Build(ctx context.Context, command string) (string, error) {
 		return "", err
 	}
 	binary := filepath.Join(root, ".tools", "build", filepath.Base(command))
-	unlock, err := lock(binary + ".lock")
+	return binary, build(ctx, root, "./"+command, binary)
+}
+
+func build(ctx context.Context, module, pattern, output string) error {
+	unlock, err := lock(filepath.Clean(output) + ".lock")
 	if err != nil {
-		return "", err
+		return err
 	}
 	defer unlock()
-	build := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", binary, "./"+command)
-	build.Dir = root
-	if out, err := build.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("building %s: %w\n%s", command, err, out)
+	command := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", output, pattern)
+	command.Dir = module
+	if out, err := command.CombinedOutput(); err != nil {
+		return fmt.Errorf("building %s in %s: %w\n%s", pattern, module, err, out)
 	}
-	return binary, nil
+	return nil
 }
 
 type installer struct {
@@ -86,7 +95,7 @@ func (in installer) find(ctx context.Context, name string) (string, error) {
 		return path, nil
 	}
 	if inDebian {
-		return path, in.fromDebian(ctx, name, path)
+		return path, in.fromDebian(ctx, []string{name}, filepath.Join("usr", "bin", name), path)
 	}
 	condaErr := in.fromConda(ctx, from.conda, path)
 	if condaErr == nil {

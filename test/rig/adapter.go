@@ -32,6 +32,8 @@ type AdapterOptions struct {
 	OwnCertificates bool
 	// NoAPIService leaves the cluster's APIService to another provider.
 	NoAPIService bool
+	// Scaler has each replica serve KEDA's external scaler. See [Adapter.ScalerEndpoint].
+	Scaler bool
 	// Program runs in the adapter's place, with only the API server library's flags and Args.
 	Program string
 }
@@ -67,7 +69,7 @@ func (c *Cluster) StartAdapter(ctx context.Context, options AdapterOptions) (*Ad
 	options.Config = cmp.Or(options.Config, c.Config)
 	a := &Adapter{cluster: c, options: options}
 	var err error
-	if a.service, err = startRelay(a.pickReady); err != nil {
+	if a.service, err = startRelay(a.endpoint); err != nil {
 		return nil, err
 	}
 	c.onStop(a.Stop)
@@ -163,14 +165,29 @@ func (a *Adapter) Leader(t testing.TB) (leader *Replica) {
 // RouteTo makes the Service send every new connection to one replica, as it may by chance.
 func (a *Adapter) RouteTo(replica *Replica) { a.routed.Store(replica) }
 
-// pickReady chooses as kube-proxy does: at random among the ready endpoints, once for each connection.
-func (a *Adapter) pickReady() string {
-	if replica := a.routed.Load(); replica != nil {
+// ScalerEndpoint is where the Service sends a new connection to the external scaler; "" if no replica is ready.
+func (a *Adapter) ScalerEndpoint() string {
+	if replica := a.pickReady(); replica != nil {
+		return replica.ScalerAddress
+	}
+	return ""
+}
+
+func (a *Adapter) endpoint() string {
+	if replica := a.pickReady(); replica != nil {
 		return replica.Address
+	}
+	return ""
+}
+
+// pickReady chooses as kube-proxy does: at random among the ready endpoints, once for each connection.
+func (a *Adapter) pickReady() *Replica {
+	if replica := a.routed.Load(); replica != nil {
+		return replica
 	}
 	ready := slices.DeleteFunc(a.Replicas(), func(replica *Replica) bool { return !replica.ready.Load() })
 	if len(ready) == 0 {
-		return ""
+		return nil
 	}
-	return ready[rand.IntN(len(ready))].Address
+	return ready[rand.IntN(len(ready))]
 }

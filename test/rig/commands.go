@@ -59,6 +59,16 @@ func (c *Cluster) Run(t testing.TB, program string, args ...string) Result {
 	return c.execute(t, binary, args)
 }
 
+// Describe is `kubectl describe` on some kinds in a namespace, for the log of a test that has failed.
+func (c *Cluster) Describe(namespace, kinds string) string {
+	kubectl, err := programs.Find(context.Background(), "kubectl")
+	if err != nil {
+		return err.Error()
+	}
+	out, _ := exec.Command(kubectl, "--kubeconfig="+c.Kubeconfig, "--cache-dir="+c.Dir, "describe", kinds, "-n", namespace).CombinedOutput()
+	return string(out)
+}
+
 func (c *Cluster) execute(t testing.TB, binary string, args []string) Result {
 	t.Helper()
 	var stdout, stderr strings.Builder

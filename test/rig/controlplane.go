@@ -11,6 +11,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/foresail-dev/foresail/api/v1alpha1"
@@ -119,7 +120,13 @@ func (c *Cluster) installCRDs(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	dir := filepath.Join(root, "manifests", "chart", "files", "crds")
+	if err := c.applyFolder(ctx, filepath.Join(root, "manifests", "chart", "files", "crds")); err != nil {
+		return err
+	}
+	return Poll(ctx, func() error { return c.servesKinds(ctx, v1alpha1.GroupVersion, "ScalingPolicy", "PolicyCheckpoint") })
+}
+
+func (c *Cluster) applyFolder(ctx context.Context, dir string) error {
 	files, err := os.ReadDir(dir)
 	if err != nil {
 		return err
@@ -133,13 +140,13 @@ func (c *Cluster) installCRDs(ctx context.Context) error {
 			return fmt.Errorf("%s: %w", file.Name(), err)
 		}
 	}
-	return Poll(ctx, func() error { return c.servesKinds(ctx, "ScalingPolicy", "PolicyCheckpoint") })
+	return nil
 }
 
-func (c *Cluster) servesKinds(ctx context.Context, kinds ...string) error {
+func (c *Cluster) servesKinds(ctx context.Context, api schema.GroupVersion, kinds ...string) error {
 	for _, kind := range kinds {
 		var list unstructured.UnstructuredList
-		list.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(kind + "List"))
+		list.SetGroupVersionKind(api.WithKind(kind + "List"))
 		if err := c.Client.List(ctx, &list); err != nil {
 			return err
 		}

@@ -25,6 +25,8 @@ type Replica struct {
 	Name string
 	// Address serves HTTPS, and MetricsAddress plain /metrics.
 	Address, MetricsAddress string
+	// ScalerAddress serves gRPC, if [AdapterOptions] ask for that.
+	ScalerAddress string
 
 	cluster *Cluster
 	uplink  *relay
@@ -36,8 +38,8 @@ var probeClient = &http.Client{Timeout: probeTimeout, Transport: &http.Transport
 
 // StartReplica adds a replica, with any further flags, and waits until it is ready.
 func (a *Adapter) StartReplica(ctx context.Context, args ...string) (*Replica, error) {
-	var securePort, metricsPort int
-	if err := freePorts(&securePort, &metricsPort); err != nil {
+	var securePort, metricsPort, scalerPort int
+	if err := freePorts(&securePort, &metricsPort, &scalerPort); err != nil {
 		return nil, err
 	}
 	uplink, err := startRelay(func() string { return loopback(a.cluster.apiPort) })
@@ -47,7 +49,7 @@ func (a *Adapter) StartReplica(ctx context.Context, args ...string) (*Replica, e
 	a.cluster.onStop(uplink.close)
 	r := &Replica{
 		Name: "adapter-" + strconv.Itoa(securePort), Address: loopback(securePort), MetricsAddress: loopback(metricsPort),
-		cluster: a.cluster, uplink: uplink,
+		ScalerAddress: loopback(scalerPort), cluster: a.cluster, uplink: uplink,
 	}
 	config, kubeconfig := rest.CopyConfig(a.options.Config), filepath.Join(a.cluster.Dir, r.Name+".kubeconfig")
 	config.Host = "https://" + uplink.listener.Addr().String()
@@ -89,6 +91,9 @@ func (a *Adapter) flags(r *Replica, securePort int, kubeconfig string) []string 
 	}
 	if a.options.Program != "" {
 		return append(flags, "--lister-kubeconfig="+kubeconfig)
+	}
+	if a.options.Scaler {
+		flags = append(flags, "--keda-address="+r.ScalerAddress)
 	}
 	if a.options.Prometheus != nil {
 		flags = append(flags, "--prometheus="+a.options.Prometheus.URL)
