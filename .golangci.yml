@@ -2,7 +2,7 @@ version: "2"
 run:
   timeout: 20m
   allow-parallel-runners: true
-  build-tags: [e2e]
+  build-tags: [e2e, peers]
 linters:
   default: standard
   enable: [bodyclose, copyloopvar, depguard, errorlint, misspell, nilerr, nolintlint, revive, unconvert, usestdlibvars]

@@ -15,7 +15,7 @@ import (
 )
 
 // defaultParallel is far above the number of cores, because these tests mostly wait.
-const defaultParallel = "64"
+const defaultParallel = "32"
 
 func TestMain(m *testing.M) {
 	if err := flag.Set("test.parallel", defaultParallel); err != nil {
