@@ -7,7 +7,7 @@ shift
 
 # The node's network has no way out, so whatever the tests need is fetched first.
 go mod download
-go run ./hack/install kubectl helm prometheus >/dev/null
+go run ./hack/install kubectl helm prometheus vpa >/dev/null
 
 # Checked before the trap is set, to spare a node that someone else started.
 kubeconfig=$("$node" kubeconfig)

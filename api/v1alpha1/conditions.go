@@ -18,6 +18,8 @@ const (
 	ConditionState = "State"
 	// ConditionWarmStart is true once the policy has learned from Prometheus' history.
 	ConditionWarmStart = "WarmStart"
+	// ConditionSizing says how the sizing of pods stands, and is false when it cannot go on or has had a setback.
+	ConditionSizing = "Sizing"
 )
 
 // Reasons for Ready. The engine adds InvalidSpec, InvalidHPA and WrongTargetType.
@@ -97,6 +99,19 @@ const (
 	ReasonLearned            = "Learned"
 	ReasonPending            = "Pending"
 	ReasonHistoryUnavailable = "HistoryUnavailable"
+)
+
+// Reasons for Sizing. It is true for the first three, and unknown for TooLittleHistory.
+const (
+	ReasonStepRecommended  = "StepRecommended"
+	ReasonStepOnTrial      = "StepOnTrial"
+	ReasonSizeKept         = "SizeKept"
+	ReasonTooLittleHistory = "TooLittleHistory"
+	ReasonStepTakenBack    = "StepTakenBack"
+	ReasonOOMKilled        = "OOMKilled"
+	ReasonMemoryGrowing    = "MemoryGrowing"
+	ReasonNotResizable     = "NotResizable"
+	ReasonOverCap          = "OverCap"
 )
 
 // GuardCheckpoint is the status' guard while a policy runs as its baseline because its checkpoint cannot be loaded.

@@ -6,6 +6,8 @@ const (
 	MetricName = "desired-replicas"
 	// PolicyLabel selects the policy in the HPA's metric selector.
 	PolicyLabel = "policy"
+	// RecommenderName is what a VerticalPodAutoscaler lists in spec.recommenders to take a policy's sizing.
+	RecommenderName = "foresail"
 
 	// PausedAnnotation, when "true" on a ScalingPolicy, hands control to its baseline.
 	PausedAnnotation = "foresail.dev/paused"

@@ -107,6 +107,8 @@ type ScalingPolicySpec struct {
 	// +kubebuilder:validation:XValidation:rule="!has(self.maxCPU) || type(self.maxCPU) == int || self.maxCPU.matches('^[0-9.]{1,20}[numk]?$')",fieldPath=".maxCPU",message="want an amount of CPU, such as 40 or 500m"
 	// +kubebuilder:validation:XValidation:rule="!has(self.maxMemory) || type(self.maxMemory) == int || self.maxMemory.matches('^[0-9.]{1,20}([mkKMGTP]i?|e[0-9]{1,2})?$')",fieldPath=".maxMemory",message="want an amount of memory, such as 64Gi"
 	Drone *DroneSettings `json:"drone,omitempty"`
+	// Sizing, even if empty, makes the policy recommend its pods' requests.
+	Sizing *Sizing `json:"sizing,omitempty"`
 }
 
 // percentage is the pattern in MaxSaving's validation rule, for specs that no API server has checked.

@@ -42,6 +42,8 @@ type ScalingPolicyStatus struct {
 	Evidence *Evidence `json:"evidence,omitempty"`
 	// Saving is what the policy has saved while Live. It is absent until the policy has been Live.
 	Saving *Saving `json:"saving,omitempty"`
+	// Sizing is absent without spec.sizing, and until there is a recommendation.
+	Sizing *SizingStatus `json:"sizing,omitempty"`
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`

@@ -37,7 +37,11 @@ func chooseWorkload(s setup, d dice, turn int, length time.Duration) (workload, 
 func drawDaily(d dice, _ time.Duration) sim.Shape {
 	daily, shift, weekend := sim.Daily(d.between(0.15, 0.6), 1), d.lasting(0, oneDay), d.between(0, 0.4)
 	return func(at time.Duration) float64 {
-		into := min(max(float64(at-5*oneDay)/float64(4*time.Hour), 0), 1)
+		ramp := func(since time.Duration) float64 { return min(max(float64(since)/float64(4*time.Hour), 0), 1) }
+		into := ramp(at%fieldLength - 5*oneDay)
+		if at >= fieldLength {
+			into += 1 - ramp(at%fieldLength)
+		}
 		return daily(at+shift) * (1 - weekend*into)
 	}
 }

@@ -12,7 +12,7 @@ import (
 
 func main() {
 	if len(os.Args) < 2 {
-		fmt.Fprintf(os.Stderr, "usage: go run ./hack/install PROGRAM...\nprograms: %s, keda\n", strings.Join(programs.Names(), ", "))
+		fmt.Fprintf(os.Stderr, "usage: go run ./hack/install PROGRAM...\nprograms: %s, keda, vpa\n", strings.Join(programs.Names(), ", "))
 		os.Exit(2)
 	}
 	for _, name := range os.Args[1:] {
@@ -26,9 +26,13 @@ func main() {
 }
 
 func install(ctx context.Context, name string) (path string, err error) {
-	if name == "keda" {
+	switch name {
+	case "keda":
 		files, err := programs.KEDA(ctx)
 		return files.Operator, err
+	case "vpa":
+		files, err := programs.VPA(ctx)
+		return files.Updater, err
 	}
 	return programs.Find(ctx, name)
 }

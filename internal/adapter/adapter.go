@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/time/rate"
 	"k8s.io/apimachinery/pkg/runtime"
+	vpav1 "k8s.io/autoscaler/vertical-pod-autoscaler/pkg/apis/autoscaling.k8s.io/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
@@ -77,13 +78,13 @@ func newAdapter(connected clients, options Options) *Adapter {
 	return &Adapter{counters: counters, server: server, elector: leader.New(leader.Config{
 		Namespace: options.Namespace, Identity: options.Identity, LeaseDuration: options.LeaseDuration, MaxPerNamespace: options.MaxPerNamespace,
 		API: connected.api, Kube: connected.kube, PodMetrics: connected.podMetrics, Prometheus: queries,
-		Clock: policyClock, Counters: counters, Follower: server,
+		RecommendsToVPA: options.RecommendsToVPA, Clock: policyClock, Counters: counters, Follower: server,
 	})}
 }
 
 func newScheme() (*runtime.Scheme, error) {
 	kinds := runtime.NewScheme()
-	return kinds, errors.Join(scheme.AddToScheme(kinds), v1alpha1.AddToScheme(kinds))
+	return kinds, errors.Join(scheme.AddToScheme(kinds), v1alpha1.AddToScheme(kinds), vpav1.AddToScheme(kinds))
 }
 
 func connect(config *rest.Config, options *Options) (connected clients, err error) {

@@ -43,6 +43,7 @@ type Options struct {
 	TimeScale     float64
 	// MaxPerNamespace is how many policies of one namespace are run.
 	MaxPerNamespace int
+	RecommendsToVPA bool
 
 	Prometheus prom.Options
 	// PrometheusQPS bounds all requests, and WarmStartQPS those for history.
@@ -62,6 +63,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.DurationVar(&o.LeaseDuration, "lease-duration", 15*time.Second, "how long the other replicas wait for a silent leader")
 	flags.Float64Var(&o.TimeScale, "time-scale", 1, "run the policies' clock `N` times faster, for demos and tests")
 	flags.IntVar(&o.MaxPerNamespace, "max-policies-per-namespace", defaultPerNamespace, "run only the oldest `N` policies of each namespace")
+	flags.BoolVar(&o.RecommendsToVPA, "vpa-recommender", false, "fill in the status of the VerticalPodAutoscalers that name the recommender foresail")
 	flags.StringSliceVar(&o.Queries.Namespaces, "query-namespaces", nil, "the only `namespaces` whose policies may query Prometheus (default: all)")
 	flags.StringVar(&o.Queries.NamespaceLabel, "query-namespace-label", "", "force this `label`, set to the policy's namespace, onto every selector of its queries")
 	flags.DurationVar(&o.WarmStart, "warm-start", longestHistory, "how much of Prometheus' history a new policy learns from; 0 for none")

@@ -66,6 +66,7 @@ func newAdoptCommand(shared *globals) *cobra.Command {
 	set := command.Flags()
 	set.BoolVar(&flags.options.Shadow, "shadow", false, "make the policy alone, and leave the HPA as it is")
 	set.IntVar(&flags.options.Guard, "guard", 0, "CPU guard, in percent of the request (default: chosen from the old target and the CPU limits)")
+	set.BoolVar(&flags.options.Cores, "cores", false, "write the CPU guard and the baseline in cores, as resizing pods with the VPA needs")
 	set.StringVar(&flags.options.Relay, "relay", "", "external metric under which another provider, such as prometheus-adapter, serves the value")
 	set.Float64Var(&flags.options.PodRate, "pod-rate", 0, "messages a second that one busy consumer takes, for the queue guard (default: what its policy has learned)")
 	set.StringVar(&flags.options.QueueMetric, "queue-metric", "", "`name` or number of the metric or trigger that is the queue's length, where several could be")

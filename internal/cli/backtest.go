@@ -1,17 +1,14 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/foresail-dev/foresail/internal/cli/adopt"
 	"github.com/foresail-dev/foresail/internal/cli/backtest"
 	"github.com/foresail-dev/foresail/internal/cli/progress"
-	"github.com/foresail-dev/foresail/internal/cli/propose"
 	"github.com/foresail-dev/foresail/internal/cli/render"
 	"github.com/foresail-dev/foresail/internal/cli/trace"
 )
@@ -78,7 +75,7 @@ func (f *backtestFlags) backtest(cmd *cobra.Command, shared *globals, fetching, 
 	if err != nil {
 		return nil, err
 	}
-	subjects, refused, err := f.subjects(cmd, shared)
+	subjects, refused, err := f.subjects(cmd, shared, f.readsPrometheus())
 	switch {
 	case err != nil:
 		return nil, err
@@ -101,11 +98,7 @@ func (f *backtestFlags) backtest(cmd *cobra.Command, shared *globals, fetching, 
 func (f *backtestFlags) source(cmd *cobra.Command, shared *globals) (source backtest.Source, err error) {
 	switch {
 	case f.readsPrometheus():
-		const week = 7 * 24 * time.Hour
-		f.history.Networks = &propose.Networks{}
-		f.history.To = cmp.Or(f.until, time.Now())
-		f.history.From = f.history.To.Add(-cmp.Or(time.Duration(f.since), week))
-		f.history.Client, err = shared.connectPrometheus(cmd, f.prometheus)
+		err = f.connect(cmd, shared)
 		return f.history, err
 	case f.trace.Path == "":
 		return backtest.Example{}, nil
@@ -117,30 +110,4 @@ func (f *backtestFlags) source(cmd *cobra.Command, shared *globals) (source back
 	}
 	f.trace.Since = time.Duration(f.since)
 	return f.trace, err
-}
-
-// subjects also reports the files of a folder that cannot be used.
-func (f *backtestFlags) subjects(cmd *cobra.Command, shared *globals) ([]backtest.Subject, []adopt.Change, error) {
-	switch {
-	case f.hpa.path != "":
-		entries, refused, err := f.hpa.entries(cmd)
-		// Only a history needs a namespace, and there may be no kubeconfig.
-		var namespace string
-		if f.readsPrometheus() {
-			namespace, _, _ = shared.kube.ToRawKubeConfigLoader().Namespace()
-			namespace = cmp.Or(*shared.kube.Namespace, namespace, "default")
-		}
-		return backtest.InManifests(entries, namespace), refused, err
-	case f.hpa.isEmpty():
-		return []backtest.Subject{{}}, nil, nil
-	}
-	kube, namespace, err := shared.connect()
-	if err != nil {
-		return nil, nil, err
-	}
-	subjects, err := backtest.InCluster(cmd.Context(), kube, f.hpa.scope(namespace), f.hpa.selection)
-	if err == nil && len(subjects) == 0 {
-		err = f.hpa.noneIn(namespace)
-	}
-	return subjects, nil, err
 }

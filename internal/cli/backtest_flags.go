@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/prometheus/common/model"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -15,24 +14,14 @@ import (
 	"github.com/foresail-dev/foresail/internal/cli/backtest"
 	"github.com/foresail-dev/foresail/internal/cli/propose"
 	"github.com/foresail-dev/foresail/internal/cli/trace"
-	"github.com/foresail-dev/foresail/internal/prometheus/prom"
 	"github.com/foresail-dev/foresail/internal/scaling/algorithm"
 )
 
-// longestBacktest keeps the replay's memory in bounds. It is also the longest trace.
-const longestBacktest = 400 * 24 * time.Hour
-
 type backtestFlags struct {
-	hpa    hpaSource
-	report string
-	since  model.Duration
-	until  time.Time
-
-	prometheus   prom.Options
-	history      backtest.Prometheus
+	historyFlags
+	report       string
 	trace        backtest.Trace
 	traceOptions trace.Options
-	options      backtest.Options
 }
 
 func (f *backtestFlags) addTo(command *cobra.Command) {
@@ -40,15 +29,11 @@ func (f *backtestFlags) addTo(command *cobra.Command) {
 	flags.SortFlags = false
 	f.hpa.addFlags(command)
 	flags.StringVar(&f.report, "report", "", "also write a self-contained HTML page to this `file`")
-	flags.Var(&f.since, "since", "how much load to replay, such as 14d (default: 7d of Prometheus, or a whole trace)")
-	flags.Lookup("since").DefValue = ""
+	f.addSince(flags, "how much load to replay, such as 14d (default: 7d of Prometheus, or a whole trace)")
 	flags.Float64Var(&options.Price, "price", 0, "price of a pod-hour (default: --core-price for each core requested)")
-	flags.Float64Var(&options.CorePrice, "core-price", backtest.DefaultCorePrice, "price of a core-hour")
+	f.addPrices(flags)
 
-	flags.StringVar(&options.Objective.Target, "objective", "", "`share` of requests that must be good, such as 99.8%, or auto for one that the service has been keeping (default: the policy's)")
-	flags.StringVar(&options.Objective.Requests, "requests", "", "PromQL `query` for all requests, or arriving messages, a second (default: the policy's, or found in Prometheus)")
-	flags.StringVar(&options.Objective.Bad, "bad", "", "PromQL `query` for bad requests a second")
-	flags.StringVar(&options.Objective.Good, "good", "", "PromQL `query` for good requests a second, in place of --bad")
+	f.addObjective(flags)
 	addQueueFlags(flags, &options.Objective)
 	flags.BoolVar(&options.CPUOnly, "cpu-only", false, "replay Foresail with no objective")
 	flags.StringVar((*string)(&options.Algorithm), "algorithm", "", algorithm.Choices()+" (default: the policy's, or bandit)")
@@ -62,10 +47,7 @@ func (f *backtestFlags) addTo(command *cobra.Command) {
 	flags.Func("cpu-limit", "a pod's CPU limit, in `cores` (default: the pods' own)", coresInto(&options.CPULimit))
 	flags.DurationVar(&options.Startup, "startup", 0, "time from a pod's creation to Ready (default: measured, or 1m)")
 
-	f.prometheus.AddFlags(flags)
-	flags.Var(&f.history.Selector, "selector", "label matchers for every query, in a store with several clusters, such as cluster=prod")
-	flags.StringVar(&f.history.Pods, "pods", "", "`regexp` for the pods' names (default: from the workload's kind and name)")
-	flags.TimeVar(&f.until, "until", time.Time{}, []string{time.RFC3339, time.DateOnly}, "when the history ends, such as 2026-01-12 (default: now)")
+	f.addPrometheus(flags)
 
 	flags.StringVar(&f.trace.Path, "trace", "", "CSV or JSON `file` of requests over time; - for standard input")
 	flags.Float64Var(&f.trace.PodRate, "pod-rate", 0, "requests or messages a second that fill one pod (default: sized to suit the HPA; for a queue, found in its history)")
@@ -101,7 +83,7 @@ func (f *backtestFlags) check(cmd *cobra.Command, args []string) error {
 	case fromPrometheus && fromTrace:
 		return errors.New("give --prometheus or --trace, not both")
 	case f.hpa.isFleet() && (f.history.Pods != "" || objective.Requests != ""):
-		return errors.New("--pods and --requests are for one HPA, and cannot go with -A or any other selection of several")
+		return errOneHPA
 	case f.hpa.isFleet() && !fromPrometheus:
 		return errors.New("--trace is one HPA's load, and cannot go with -A or any other selection of several")
 	case f.hpa.isFleet() && (objective.Backlog != "" || objective.MaxWait != nil || f.options.BacklogPerPod > 0 || f.history.PodRate != 0):

@@ -25,7 +25,7 @@ func NewCommand(displayName string) *cobra.Command {
 	shared.kube.AddFlags(root.PersistentFlags())
 	root.PersistentFlags().VarP(&shared.output, "output", "o", "output format: text or json")
 	for _, command := range []func(*globals) *cobra.Command{
-		newBacktestCommand, newAdoptCommand, newReleaseCommand,
+		newBacktestCommand, newSizeCommand, newAdoptCommand, newReleaseCommand,
 		newStatusCommand, newExplainCommand, newDoctorCommand, newPauseCommand, newResumeCommand, newResetCommand,
 		newDecideCommand, newTrainCommand, newTuneCommand, newVersionCommand,
 	} {

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/foresail-dev/foresail/internal/cli/backtest"
 	"github.com/foresail-dev/foresail/internal/cli/inspect"
+	"github.com/foresail-dev/foresail/internal/scaling/podsize"
 )
 
 type statusFlags struct {
@@ -27,7 +27,7 @@ func newStatusCommand(shared *globals) *cobra.Command {
 		RunE:              func(cmd *cobra.Command, names []string) error { return flags.run(cmd, shared, names) },
 	}
 	addAllNamespaces(command, &flags.all, "show the policies of all namespaces")
-	command.Flags().Float64Var(&flags.prices.CoreHour, "core-price", backtest.DefaultCorePrice, "price of a core-hour")
+	command.Flags().Float64Var(&flags.prices.CoreHour, "core-price", podsize.DefaultPrices.Core, "price of a core-hour")
 	command.Flags().Float64Var(&flags.prices.MemoryGiBHour, "memory-price", 0, "price of a GiB-hour of memory (default: only cores are priced, as in backtest)")
 	command.Flags().StringVar(&flags.report, "report", "", "also write the saving as a self-contained HTML page to this `file`")
 	return command

@@ -16,7 +16,9 @@ const stepsBeforeScaling = 3
 type Run struct {
 	Outcome
 
+	// service is built, as its pods' present size lets it run.
 	service  Service
+	built    Service
 	scaler   Scaler
 	start    time.Time
 	steps    int
@@ -24,6 +26,9 @@ type Run struct {
 	signals  scraper
 	// queued is in requests, and retried in requests a second.
 	queued, retried float64
+	// memory is the busiest pod's in the last step.
+	memory   float64
+	killedAt time.Time
 	// These are a queue's. cold is true from a cold start until a pod is ready, and halted while the count is held at zero.
 	messages     fifo
 	cold, halted bool
@@ -35,10 +40,6 @@ type Run struct {
 // Start begins a run, to be fed one Step at a time.
 func (s Service) Start(start time.Time, scaler Scaler) *Run {
 	s.CPURequest, s.FullCPU = cmp.Or(s.CPURequest, 1), cmp.Or(s.FullCPU, 1)
-	if reach := s.CPULimit / s.CPURequest; reach > 0 && reach < s.FullCPU {
-		s.PodRate *= (reach - s.IdleCPU) / (s.FullCPU - s.IdleCPU)
-		s.FullCPU = reach
-	}
 	run := &Run{
 		scaler: scaler, start: start, signals: newScraper(s.Signals),
 		noise: rand.New(rand.NewPCG(s.Seed, 0)), failures: rand.NewPCG(s.Seed, 3),
@@ -47,7 +48,7 @@ func (s Service) Start(start time.Time, scaler Scaler) *Run {
 		s.Balance = Balance{}
 		run.messages.maxWait, run.Waits = float64(s.Queue.MaxWait)/float64(Step), &Waits{}
 	}
-	run.service, run.workload = s, newWorkload(&s)
+	run.built, run.service, run.workload = s, s.withRequest(s.CPURequest), newWorkload(&s)
 	return run
 }
 
@@ -83,6 +84,7 @@ func (r *Run) Serve(rate float64) Moment {
 	if r.workload.replicas == 0 && replicas > 0 {
 		r.Wakes++
 	}
+	r.killIfOutOfMemory(now, &disturbance)
 	r.Starts += r.workload.step(replicas, elapsed, &disturbance)
 
 	var moment Moment
@@ -91,7 +93,7 @@ func (r *Run) Serve(rate float64) Moment {
 	} else {
 		moment = r.work(rate, &disturbance)
 	}
-	moment.Time = now
+	moment.Time, moment.Memory = now, r.useMemory(&moment, &disturbance)
 	paidFor = max(paidFor, moment.Pods)
 	if paidFor == 0 {
 		r.AtZero += Step

@@ -41,6 +41,9 @@ type Service struct {
 	IdleCPU, FullCPU float64
 	// CPULimit is one pod's, in cores; 0 means none. One under FullCPU throttles the pod, which then serves less than PodRate.
 	CPULimit float64
+	// NodeShare of its request is the most CPU that a pod's node gives it: 1 on a full node, and 0 for no bound. It too throttles the pod.
+	NodeShare float64
+	Memory    Memory
 	// CPUNoise is the relative error of a CPU reading.
 	CPUNoise float64
 	Seed     uint64
@@ -108,6 +111,8 @@ type Moment struct {
 	Served float64
 	// CPU is the cores that the ready pods were measured to use.
 	CPU float64
+	// Memory is the bytes that the busiest pod uses.
+	Memory float64
 	// Backlog is a queue's waiting messages at the end of the step.
 	Backlog float64
 }
@@ -116,7 +121,8 @@ type Moment struct {
 type Outcome struct {
 	PodHours      float64
 	Requests, Bad float64
-	Starts        int
+	// Kills counts the steps in which pods ran out of memory.
+	Starts, Kills int
 	QueueOutcome
 }
 

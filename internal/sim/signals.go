@@ -184,6 +184,7 @@ func (r *Run) observe(now time.Time, cpu *cpuReading, disturbance *Disturbance) 
 	if cpu.pods > 0 {
 		observation.CPU, observation.CPUPods, observation.Warming = &values.cpu, cpu.pods, cpu.warming
 		observation.CPUTime, observation.CPUWindowSeconds = date(r.signals.cpu)
+		observation.Containers = r.containers(cpu)
 	}
 	if !disturbance.NoRates {
 		first, end := r.signals.rates.latest(r.steps)

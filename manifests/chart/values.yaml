@@ -27,6 +27,10 @@ keda:
     # Let only that namespace reach the scaler. It leaves the other ports open to all, so if you have a policy of your own, extend that instead.
     enabled: false
 
+vpa:
+  # Be the recommender of the VerticalPodAutoscalers that name foresail. The VPA must be installed, and does the resizing.
+  enabled: false
+
 crds:
   # The chart upgrades the CRDs, and leaves them on uninstall. Set false to manage them yourself.
   install: true

@@ -6,10 +6,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
 
+	"github.com/foresail-dev/foresail/hack/programs"
 	"github.com/foresail-dev/foresail/internal/adapter/certs"
 	"github.com/foresail-dev/foresail/test/rig"
 )
@@ -50,11 +52,16 @@ var installOnce = sync.OnceValue(func() error {
 	}
 	teardown.push(uninstall)
 	var flags []string
-	for _, flag := range []string{fmt.Sprint("--time-scale=", timeScale), "--prometheus=" + prometheusForPods, "--warm-start=0"} {
+	for _, flag := range []string{fmt.Sprint("--time-scale=", timeScale), "--prometheus=" + prometheusForPods, "--warm-start=0", "--vpa-recommender"} {
 		flags = append(flags, fmt.Sprintf(`{"op":"add","path":"/spec/template/spec/containers/0/args/-","value":%q}`, flag))
+	}
+	roles, err := rolesWithVPA()
+	if err != nil {
+		return err
 	}
 	for _, step := range [][]string{
 		{"apply", "-f", "manifests/install.yaml"},
+		{"apply", "-f", roles},
 		{"-n", rig.AdapterNamespace, "patch", "deployment/foresail", "--type=json", "-p", "[" + strings.Join(flags, ",") + "]"},
 		{"-n", rig.AdapterNamespace, "rollout", "status", "deployment/foresail", "--timeout=3m"},
 		{"create", "-f", "manifests/apiservice.yaml"},
@@ -66,6 +73,16 @@ var installOnce = sync.OnceValue(func() error {
 	}
 	return nil
 })
+
+// rolesWithVPA writes the chart's roles as vpa.enabled makes them, and returns the file.
+func rolesWithVPA() (string, error) {
+	helm, err := programs.Find(context.Background(), "helm")
+	if err != nil {
+		return "", err
+	}
+	return filepath.Join(cluster.Dir, "foresail", "templates", "rbac.yaml"),
+		run(helm, "template", "foresail", "manifests/chart", "-n", rig.AdapterNamespace, "--set=vpa.enabled=true", "--output-dir", cluster.Dir)
+}
 
 // uninstall is a test too: the APIService must go with the rest, or the namespace would never finish deleting.
 func uninstall() error {

@@ -21,8 +21,8 @@ const (
 	quiet = 2 * time.Minute
 )
 
-// TestPeers runs its scenarios side by side, each with a namespace and a queue of its own.
-func TestPeers(t *testing.T) {
+// TestKEDA runs its scenarios side by side, each with a namespace and a queue of its own.
+func TestKEDA(t *testing.T) {
 	s := newStage(t)
 	var others sync.WaitGroup
 	defer others.Wait()

@@ -1,6 +1,6 @@
 //go:build peers
 
-// Package peers tests Foresail beside real KEDA, on a real RabbitMQ. See docs/peers.md.
+// Package peers tests Foresail beside real KEDA on a real RabbitMQ, and beside the real VPA. See docs/peers.md.
 package peers
 
 import (

@@ -102,8 +102,11 @@ func (c *Cluster) startNode(ctx context.Context) error {
 	var work sync.WaitGroup
 	c.onStop(func() { stop(); work.Wait() })
 	_, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
-		AddFunc:    func(pod any) { n.admit(life, &work, pod.(*corev1.Pod)) },
-		UpdateFunc: func(_, pod any) { n.notice(pod, false) },
+		AddFunc: func(pod any) { n.admit(life, &work, pod.(*corev1.Pod)) },
+		UpdateFunc: func(_, pod any) {
+			n.notice(pod, false)
+			n.grantResize(life, pod.(*corev1.Pod))
+		},
 		DeleteFunc: func(pod any) { n.notice(pod, true) },
 	})
 	if err != nil {

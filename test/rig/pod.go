@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -126,7 +127,7 @@ func (r *runningPod) report(ctx context.Context, started time.Time, ready corev1
 	}
 	for _, container := range r.pod.Spec.Containers {
 		status.ContainerStatuses = append(status.ContainerStatuses, corev1.ContainerStatus{
-			Name: container.Name, Image: container.Image, Ready: ready == corev1.ConditionTrue,
+			Name: container.Name, Image: container.Image, Ready: ready == corev1.ConditionTrue, Resources: &container.Resources,
 			State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: *status.StartTime}},
 		})
 	}
@@ -138,6 +139,21 @@ func (r *runningPod) report(ctx context.Context, started time.Time, ready corev1
 		_, err := r.node.cluster.Clientset.CoreV1().Pods(r.pod.Namespace).Patch(ctx, r.pod.Name, types.MergePatchType, patch, metav1.PatchOptions{}, "status")
 		return client.IgnoreNotFound(err)
 	})
+}
+
+// grantResize reports that a running pod has the resources that its spec now asks for, if it did not.
+func (n *Node) grantResize(ctx context.Context, pod *corev1.Pod) {
+	if pod.Generation <= 1 || len(pod.Status.ContainerStatuses) != len(pod.Spec.Containers) {
+		return
+	}
+	resized := pod.DeepCopy()
+	for i := range resized.Status.ContainerStatuses {
+		resized.Status.ContainerStatuses[i].Resources = &resized.Spec.Containers[i].Resources
+	}
+	if !equality.Semantic.DeepEqual(resized.Status, pod.Status) {
+		// A conflict means another change, which brings another try.
+		_, _ = n.cluster.Clientset.CoreV1().Pods(pod.Namespace).UpdateStatus(ctx, resized, metav1.UpdateOptions{})
+	}
 }
 
 // measure reads the process's CPU at every whole second, the finest timestamp that the metrics API can carry.

@@ -48,6 +48,7 @@ type Config struct {
 	LeaseDuration time.Duration
 	// MaxPerNamespace is how many policies of one namespace are run.
 	MaxPerNamespace int
+	RecommendsToVPA bool
 
 	API        client.WithWatch
 	Kube       kubernetes.Interface

@@ -12,6 +12,7 @@ import (
 
 	"github.com/foresail-dev/foresail/internal/adapter/clock"
 	"github.com/foresail-dev/foresail/internal/adapter/persist"
+	"github.com/foresail-dev/foresail/internal/adapter/recommender"
 	"github.com/foresail-dev/foresail/internal/adapter/runner"
 	"github.com/foresail-dev/foresail/internal/adapter/signals"
 	"github.com/foresail-dev/foresail/internal/adapter/snapshot"
@@ -57,6 +58,11 @@ func (e *Elector) lead(holding, running context.Context) {
 	var loops sync.WaitGroup
 	loops.Go(func() { snapshots.run(ctx, termClock.Tick(), stepDown) })
 	loops.Go(func() { statuses.Run(ctx, config.Kube.CoreV1().Events(metav1.NamespaceAll)) })
+	if config.RecommendsToVPA {
+		loops.Go(func() {
+			recommender.Run(ctx, config.API, statusSource{specs, results}.sized, termClock, config.Counters)
+		})
+	}
 	rounds.run(ctx)
 	loops.Wait()
 	if holding.Err() == nil {

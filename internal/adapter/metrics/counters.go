@@ -40,7 +40,7 @@ func New() *Counters {
 	}
 	for _, result := range []string{"ok", "error"} {
 		m.WarmStarts.WithLabelValues(result)
-		for _, object := range []string{"snapshot", "status", "checkpoint"} {
+		for _, object := range []string{"snapshot", "status", "checkpoint", "vpa"} {
 			m.Writes.WithLabelValues(object, result)
 		}
 	}

@@ -16,8 +16,8 @@ import (
 	"github.com/foresail-dev/foresail/internal/scaling/state"
 )
 
-// MaxBytes is the most state that a checkpoint holds.
-const MaxBytes = 64 << 10
+// MaxBytes is the most state that a checkpoint holds. It is under 64 KiB, unless a policy sizes pods of many containers.
+const MaxBytes = 256 << 10
 
 // ErrAppeared is Save's error for a sound checkpoint where Load found none, such as one restored from a backup.
 var ErrAppeared = errors.New("a checkpoint has appeared since the policy started without one")

@@ -152,7 +152,7 @@ func (l *lifecycle) startFresh(s *setup, workload types.UID, reason, message str
 		return err
 	}
 	if l.engine != nil {
-		fresh.KeepSavingOf(l.engine)
+		fresh.Succeed(l.engine)
 	}
 	l.warm.abandon()
 	l.seeding.abandon()

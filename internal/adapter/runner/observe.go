@@ -52,6 +52,15 @@ func (r *Runner) observe(ctx context.Context, fleet *signals.Fleet, workload *si
 	return observed, problem
 }
 
+// observeContainers is in the policies' time. The Problem is why the pods cannot be sized.
+func (r *Runner) observeContainers(fleet *signals.Fleet) ([]policy.Container, *policy.Problem) {
+	containers, problem := fleet.Containers(cpuRules(r.env.Clock, &r.setup.settings), time.Now())
+	for i := range containers {
+		containers[i].KilledAt = r.env.Clock.PolicyTime(containers[i].KilledAt)
+	}
+	return containers, problem
+}
+
 // needsCPU is false where no CPU reading is not a problem: a queue's consumer is judged on CPU only if its baseline was, and only while it runs.
 func needsCPU(config *settings.Settings, observed *policy.Observation) bool {
 	return config.Queue == nil || (config.Queue.Baseline == 0 && config.HasCPUMetric() && observed.Ready > 0)

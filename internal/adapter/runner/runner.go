@@ -134,6 +134,10 @@ func (r *Runner) decide(ctx context.Context, scaling *v1alpha1.ScalingPolicy, fl
 		fleet = ReadFleets(ctx, r.env.Cluster, workload)[0]
 	}
 	observed, missing := r.observe(ctx, fleet, workload, report)
+	var unsizable *policy.Problem
+	if r.setup.settings.Sizing != nil {
+		observed.Containers, unsizable = r.observeContainers(fleet)
+	}
 	if ctx.Err() != nil {
 		// Readings were cut short, and the engine must not take that for an outage.
 		return &policy.Problem{Reason: v1alpha1.ReasonNoSignal, Message: "the leader is stepping down"}
@@ -145,6 +149,13 @@ func (r *Runner) decide(ctx context.Context, scaling *v1alpha1.ScalingPolicy, fl
 	decision := r.lifecycle.decide(ctx, observed)
 	if r.lifecycle.phase.learns() {
 		r.milestones.Note(r.setup.settings.Paused, r.inCharge.Learning())
+	}
+	// An engine that could not load its checkpoint knows nothing of the size that pods were given.
+	switch {
+	case unsizable != nil:
+		report.DescribeSizing(&policy.Sizing{Problem: *unsizable}, nil)
+	case decision.Sizing != nil && r.lifecycle.phase.learns():
+		report.DescribeSizing(decision.Sizing, observed.Containers)
 	}
 	return r.conclude(report, decision, workload, missing)
 }

@@ -166,7 +166,7 @@ func (l *lifecycle) swapEngine(learned *replay, missed []policy.Observation) err
 		learned.summary = "the history holds no more than the policy has learned by itself"
 		return nil
 	}
-	learned.candidate.KeepSavingOf(l.engine)
+	learned.candidate.Succeed(l.engine)
 	l.engine = learned.candidate
 	if learned.badMatched {
 		l.origin.BadMatched = digestOf(l.applied.objective.Bad)

@@ -67,7 +67,7 @@ func (f *Fleet) readRequests(into *policy.Observation, rules CPURules) *policy.P
 		case !rules.RequestOptional:
 			return policy.Problemf(v1alpha1.ReasonNoCPURequest, "%v; give it one, or set spec.container to a container that has one", err)
 		}
-		memory += one.memoryRequest(rules.Container)
+		memory += one.resources.MemoryRequest(rules.Container)
 		limits = append(limits, one.resources.Limit(rules.Container, pod.Idle))
 	}
 	if len(limits) == 0 {

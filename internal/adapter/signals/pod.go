@@ -15,7 +15,7 @@ type trimmedPod struct {
 	pod.Start
 	labels    podLabels
 	resources pod.Resources
-	memory    []unique.Handle[memoryRequest]
+	kills     []pod.Kill
 	// active is false for a pod that is stopping or has finished.
 	active bool
 }
@@ -32,50 +32,9 @@ func trimPod(full *corev1.Pod) *trimmedPod {
 	for key, value := range full.Labels {
 		trimmed.labels = append(trimmed.labels, unique.Make(label{key, value}))
 	}
-	trimmed.resources = pod.ResourcesOf(&full.Spec, full.Annotations, "")
-	trimmed.memory = memoryRequestsOf(&full.Spec)
+	trimmed.resources = pod.ResourcesOf(pod.Granted(full), full.Annotations, "")
+	trimmed.kills = pod.KillsOf(full)
 	return trimmed
-}
-
-// memoryRequest is a container's or, with no name, the pod's own.
-type memoryRequest struct {
-	container string
-	bytes     float64
-}
-
-func memoryRequestsOf(spec *corev1.PodSpec) (requests []unique.Handle[memoryRequest]) {
-	add := func(name string, resources *corev1.ResourceRequirements) {
-		if resources != nil && resources.Requests.Memory().Sign() > 0 {
-			requests = append(requests, unique.Make(memoryRequest{name, resources.Requests.Memory().AsApproximateFloat64()}))
-		}
-	}
-	add("", spec.Resources)
-	for _, containers := range [][]corev1.Container{spec.Containers, spec.InitContainers} {
-		for i := range containers {
-			add(containers[i].Name, &containers[i].Resources)
-		}
-	}
-	return requests
-}
-
-// memoryRequest covers the same containers as the CPU request does: the one named only, or the whole pod.
-func (p *trimmedPod) memoryRequest(only string) (bytes float64) {
-	if own := p.memoryOf(""); only == "" && own > 0 {
-		return own
-	}
-	for name := range p.resources.Names(only) {
-		bytes += p.memoryOf(name)
-	}
-	return bytes
-}
-
-func (p *trimmedPod) memoryOf(container string) float64 {
-	for _, handle := range p.memory {
-		if request := handle.Value(); request.container == container {
-			return request.bytes
-		}
-	}
-	return 0
 }
 
 type label struct{ key, value string }

@@ -15,7 +15,7 @@ import (
 type event struct{ kind, reason, message string }
 
 // noteworthy are the healthy reasons that deserve an event.
-var noteworthy = []string{v1alpha1.ReasonReset, v1alpha1.ReasonDiscarded, v1alpha1.ReasonSeeded, v1alpha1.ReasonLearned}
+var noteworthy = []string{v1alpha1.ReasonReset, v1alpha1.ReasonDiscarded, v1alpha1.ReasonSeeded, v1alpha1.ReasonLearned, v1alpha1.ReasonStepRecommended}
 
 // severityOf is Normal for the false conditions that are deliberate.
 func severityOf(reason string) string {

@@ -36,6 +36,9 @@ type Result struct {
 	Decision policy.Decision
 	// Target is the workload that the value is for; nil if there is no value.
 	Target *signals.Target
+	// Sizing is nil unless the step worked one out. Containers are those that it saw, if it saw any.
+	Sizing     *policy.Sizing
+	Containers []policy.Container
 	// Refused is true for a policy past the limits. It has no place in the snapshot.
 	Refused bool
 	// Milestones are shared by all of a policy's results, so that none is lost when a result is replaced. They may be nil.
@@ -54,13 +57,17 @@ type Report struct {
 // NewReport begins a step's report, given the status after the step before.
 func NewReport(scaling *v1alpha1.ScalingPolicy, last *v1alpha1.ScalingPolicyStatus) *Report {
 	now := time.Now()
-	return &Report{last: last, Result: Result{
+	report := &Report{last: last, Result: Result{
 		Entry: snapshot.Entry{UID: scaling.UID, Decided: now, HPA: scaling.Spec.HPA},
 		Status: &v1alpha1.ScalingPolicyStatus{
 			ObservedGeneration: scaling.Generation, Algorithm: cmp.Or(scaling.Spec.Algorithm, algorithm.Default),
 			DecidedAt: new(metav1.NewTime(now)), LastReset: last.LastReset, Evidence: last.Evidence, Saving: last.Saving,
 		},
 	}}
+	if scaling.Spec.Sizing != nil {
+		report.Status.Sizing = last.Sizing
+	}
+	return report
 }
 
 // KeepIfTrue carries a condition over from the last step, if it was true then.

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/time/rate"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -118,7 +119,8 @@ func urgencyOf(stored, latest *v1alpha1.ScalingPolicyStatus, refreshAfter time.D
 	case !slices.EqualFunc(stored.Conditions, latest.Conditions, sameState):
 		return transition
 	case !ptr.Equal(stored.DesiredReplicas, latest.DesiredReplicas) || !ptr.Equal(stored.CurrentReplicas, latest.CurrentReplicas) ||
-		stored.Guard != latest.Guard || !slices.EqualFunc(stored.Conditions, latest.Conditions, sameMessage):
+		stored.Guard != latest.Guard || !equality.Semantic.DeepEqual(stored.Sizing, latest.Sizing) ||
+		!slices.EqualFunc(stored.Conditions, latest.Conditions, sameMessage):
 		return recount
 	case latest.DecidedAt.Sub(stored.DecidedAt.Time).Abs() >= refreshAfter:
 		return refresh

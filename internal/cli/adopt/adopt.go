@@ -26,6 +26,8 @@ type Options struct {
 	Shadow bool
 	// Guard is the CPU guard in percent; 0 chooses one.
 	Guard int
+	// Cores states the CPU guard and the baseline in cores, so that they keep their meaning when pods are resized.
+	Cores bool
 	// PodRate is the messages a second that a busy consumer takes; 0 if the user did not say.
 	PodRate float64
 	// QueueMetric picks the queue's length among several metrics or triggers, by name or by place.
@@ -51,6 +53,8 @@ type adoption struct {
 	nameTaken func(name string) bool
 	// learnedRate is a pod's rate as the policy's status gives it; 0 if it gives none.
 	learnedRate float64
+	// originalRequest is the one that an earlier adoption put the targets in cores by; 0 if none did.
+	originalRequest float64
 	// trial adds a ScaledObject's trigger and nothing else.
 	trial bool
 
@@ -155,7 +159,7 @@ func (a *adoption) begin(owner *Owner) error {
 		return err
 	}
 	relay := a.chooseRelay(byKEDA)
-	if err := a.place(a.baselineWith(chosen.queue), relay); err != nil {
+	if err := a.place(a.baselineWith(chosen), relay); err != nil {
 		return err
 	}
 	switch {
@@ -224,18 +228,26 @@ func (a *adoption) chooseCPUGuard(original *autoscalingv2.HorizontalPodAutoscale
 		busy = a.entry.Policy.Spec.Container
 	}
 	chosen, err := chooseGuard(original, a.pod, busy, a.options.Guard)
-	if chosen != nil {
-		a.Guard = describeCPU(chosen.raised)
+	if err == nil && a.options.Cores {
+		err = chosen.putInCores(a.originalRequest)
 	}
-	return chosen, err
+	if err != nil || chosen == nil {
+		return nil, err
+	}
+	a.Guard = describeCPU(chosen.raised)
+	return chosen, nil
 }
 
 // baselineWith describes an autoscaler that has not been adopted. With no queue guard, only the user can say what a pod's backlog was.
-func (a *adoption) baselineWith(queue *queueGuard) *v1alpha1.Baseline {
-	baseline := baselineOf(&a.entry.HPA.Spec)
+func (a *adoption) baselineWith(chosen guards) *v1alpha1.Baseline {
+	var request float64
+	if chosen.cpu != nil {
+		request = chosen.cpu.request
+	}
+	baseline := baselineOf(&a.entry.HPA.Spec, request)
 	switch {
-	case queue != nil:
-		baseline.BacklogPerPod = quantityOf(queue.old)
+	case chosen.queue != nil:
+		baseline.BacklogPerPod = quantityOf(chosen.queue.old)
 	case a.maxWait > 0:
 		baseline.BacklogPerPod = a.statedBacklog()
 	}

@@ -59,7 +59,7 @@ func (f *hpaForm) raiseCPU(chosen *guard, saved *record) error {
 	if at < 0 && len(metrics) > 0 {
 		return errCPURemoved
 	}
-	saved.Guard = chosen.raised.MetricTarget()
+	saved.Guard, saved.CPURequest = chosen.raised.MetricTarget(), chosen.request
 	// With no metrics, save has written out the default one.
 	setTarget(manifest.Get(f.spec(), "metrics").Content[max(0, at)], nodeOf(saved.Guard))
 	return nil

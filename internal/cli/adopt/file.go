@@ -163,14 +163,18 @@ type workload struct {
 	} `json:"spec"`
 }
 
+// WorkloadIn finds an HPA's workload; nil if the file has none.
+func WorkloadIn(file *manifest.File, autoscaler *autoscalingv2.HorizontalPodAutoscaler) *manifest.Object {
+	target := autoscaler.Spec.ScaleTargetRef
+	return objectIn(file, func(object *manifest.Object) bool {
+		return target.Name != "" && object.Name == target.Name && object.Kind == target.Kind && object.InNamespace(autoscaler.Namespace)
+	})
+}
+
 // TemplateIn finds the pod template of an HPA's workload; nil if the file has none that can be read.
 func TemplateIn(file *manifest.File, autoscaler *autoscalingv2.HorizontalPodAutoscaler) *corev1.PodTemplateSpec {
-	target := autoscaler.Spec.ScaleTargetRef
-	object := objectIn(file, func(object *manifest.Object) bool {
-		return object.Name == target.Name && object.Kind == target.Kind && object.InNamespace(autoscaler.Namespace)
-	})
 	var found workload
-	if target.Name == "" || object == nil || object.Decode(&found) != nil {
+	if object := WorkloadIn(file, autoscaler); object == nil || object.Decode(&found) != nil {
 		return nil
 	}
 	return &found.Spec.Template

@@ -1,6 +1,7 @@
 package adopt
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -17,6 +18,8 @@ import (
 type guard struct {
 	old, raised hpa.CPUTarget
 	capacity    pod.Capacity
+	// request is the pod's, if raised was put in cores by it.
+	request float64
 	// podKnown is false if the workload was not found.
 	podKnown bool
 	// fault says why the HPA cannot compute utilization, if it cannot.
@@ -44,6 +47,23 @@ func chooseGuard(original *autoscalingv2.HorizontalPodAutoscalerSpec, template *
 		chosen.raised = hpa.GuardFor(old, chosen.capacity)
 	}
 	return chosen, nil
+}
+
+// putInCores restates a guard, which may be nil. earlier is the request that it was restated by before, if it was: pods may have been resized since.
+func (g *guard) putInCores(earlier float64) error {
+	switch {
+	case g == nil:
+		return errors.New("it has no CPU metric for --cores to restate")
+	case g.raised.Percent == 0 && g.old.Percent == 0:
+		return nil
+	case earlier == 0 && !g.podKnown:
+		return errors.New("--cores needs its pods' CPU request, and its workload was not found; put that in the same input")
+	case earlier == 0 && g.fault != nil:
+		return fmt.Errorf("--cores needs its pods' CPU request, and %w", g.fault)
+	}
+	g.request = cmp.Or(earlier, g.capacity.Request)
+	g.raised = g.raised.InCores(g.request)
+	return nil
 }
 
 func describeCPU(cpu hpa.CPUTarget) string {

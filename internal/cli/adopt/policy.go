@@ -40,9 +40,12 @@ func newPolicy(name string, autoscaler *autoscalingv2.HorizontalPodAutoscaler, b
 	return policy
 }
 
-// baselineOf describes an HPA that has not been adopted.
-func baselineOf(original *autoscalingv2.HorizontalPodAutoscalerSpec) *v1alpha1.Baseline {
+// baselineOf describes an HPA that has not been adopted. A request above 0 puts its CPU target in cores.
+func baselineOf(original *autoscalingv2.HorizontalPodAutoscalerSpec, request float64) *v1alpha1.Baseline {
 	planned := hpa.Adopt(original, pod.Capacity{})
+	if request > 0 {
+		planned.Baseline = planned.Baseline.InCores(request)
+	}
 	baseline := &v1alpha1.Baseline{ScaleDownSeconds: new(int32(planned.BaselineRules.Down.Window.Seconds()))}
 	if planned.Baseline != (hpa.CPUTarget{}) {
 		target := planned.Baseline.MetricTarget()

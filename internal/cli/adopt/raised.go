@@ -32,8 +32,8 @@ type raisedQueue struct {
 // slot is a metric or a trigger other than Foresail's, as it stands now.
 type slot struct {
 	name string
-	// fields is the mapping that holds its target.
-	fields *yaml.Node
+	// fields is the mapping that holds its target, and trigger the one round that in a ScaledObject.
+	fields, trigger *yaml.Node
 	// quoted is true where a number must be written as a string.
 	quoted bool
 }

@@ -17,7 +17,7 @@ import (
 // A record has the oldest version that can hold it, so that an older foresail releases all that it can release rightly.
 const (
 	plainVersion = 1
-	// newestVersion adds Queue, KEDA, Objective and Trial.
+	// newestVersion adds CPURequest, Queue, KEDA, Objective and Trial.
 	newestVersion = 2
 )
 
@@ -44,6 +44,8 @@ type record struct {
 	// From is set if adoption converted the HPA from an older version.
 	From *olderForm `json:"from,omitempty"`
 
+	// CPURequest is the pod's, if adoption put the guard and the baseline in cores by it.
+	CPURequest float64 `json:"cpuRequest,omitempty"`
 	// Queue is set if adoption raised a metric on a queue's length.
 	Queue *raisedQueue `json:"queue,omitempty"`
 	// KEDA is set for a ScaledObject. Metrics and Behavior are then those of the HPA that it amounted to.
@@ -91,7 +93,7 @@ func (r *record) original() (*autoscalingv2.HorizontalPodAutoscalerSpec, error) 
 // baseline describes the autoscaler as it was before adoption.
 func (r *record) baseline() (*v1alpha1.Baseline, error) {
 	original, err := r.original()
-	baseline := baselineOf(original)
+	baseline := baselineOf(original, r.CPURequest)
 	if r.Queue != nil {
 		baseline.BacklogPerPod = quantityOf(r.Queue.Baseline)
 	}
@@ -109,7 +111,7 @@ func digestOf(objective *v1alpha1.Objective) string {
 
 func (r *record) writeTo(autoscaler *yaml.Node) {
 	r.Version = plainVersion
-	if r.Queue != nil || r.KEDA != nil || r.Objective != "" {
+	if r.CPURequest > 0 || r.Queue != nil || r.KEDA != nil || r.Objective != "" {
 		r.Version = newestVersion
 	}
 	manifest.Set(manifest.Ensure(autoscaler, "metadata", "annotations"), v1alpha1.AdoptionAnnotation, manifest.String(string(manifest.JSON(nodeOf(r)))))

@@ -3,10 +3,7 @@ package adopt
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
-
-	"github.com/pmezard/go-difflib/difflib"
 
 	"github.com/foresail-dev/foresail/internal/cli/cluster"
 	"github.com/foresail-dev/foresail/internal/cli/manifest"
@@ -154,10 +151,5 @@ func joinManifests(manifests []string) string {
 }
 
 func (c *Change) diff(before, after string) (string, error) {
-	const contextLines = 3
-	return difflib.GetUnifiedDiffString(difflib.UnifiedDiff{
-		A: slices.Collect(strings.Lines(before)), FromFile: c.subject(),
-		B: slices.Collect(strings.Lines(after)), ToFile: c.subject() + ", " + string(c.Outcome),
-		Context: contextLines,
-	})
+	return manifest.Diff(c.subject(), before, c.subject()+", "+string(c.Outcome), after)
 }

@@ -25,7 +25,7 @@ func (a *adoption) revisit(name string, saved *record) error {
 		return err
 	}
 	if saved == nil {
-		if a.options.Guard > 0 || a.options.PodRate > 0 {
+		if a.options.Guard > 0 || a.options.Cores || a.options.PodRate > 0 {
 			return errors.New("it has no adoption record, so its old target is unknown; set the guard in its own metric")
 		}
 		return a.placeIfMissing(nil, a.relayRead(""))
@@ -49,7 +49,23 @@ func (a *adoption) revisit(name string, saved *record) error {
 	if a.entry.Policy != nil && saved.Queue != nil && !hadQueueGuard {
 		setField(manifest.Ensure(a.policy.Edit(), "spec", "baseline"), "backlogPerPod", nodeOf(baseline.BacklogPerPod))
 	}
+	if a.entry.Policy != nil && a.options.Cores && saved.CPURequest > 0 {
+		a.putBaselineInCores(saved.CPURequest)
+	}
 	return a.placeIfMissing(baseline, a.relayRead(saved.Relay))
+}
+
+// putBaselineInCores restates the policy's own baseline, which its owner may have changed since adoption.
+func (a *adoption) putBaselineInCores(request float64) {
+	stated, _ := hpa.StatedTarget(a.entry.Policy.Spec.Baseline)
+	if stated.Percent == 0 {
+		return
+	}
+	tidy(a.policy.Edit())
+	baseline := manifest.Get(a.policy.Edit(), "spec", "baseline")
+	manifest.Rename(baseline, "cpuUtilization", "cpuAverageValue")
+	manifest.Set(baseline, "cpuAverageValue", nodeOf(stated.InCores(request).MetricTarget().AverageValue))
+	a.Outcome = Adopted
 }
 
 // relayRead is the name of Foresail's trigger's metric, wherever that now stands. For an HPA it is the one given.
@@ -76,12 +92,13 @@ func (a *adoption) moveGuards(saved *record) error {
 	// A baseline with no record of a guard means that the user raised one by hand.
 	lacksQueueGuard := saved.Queue == nil && a.statedBacklog() == nil
 	movesQueue := a.maxWait > 0 && (a.options.PodRate > 0 || a.options.QueueMetric != "" || maxWaitChanged || lacksQueueGuard)
-	if a.options.Guard == 0 && !movesQueue {
+	movesCPU := a.options.Guard > 0 || (a.options.Cores && saved.CPURequest == 0)
+	if !movesCPU && !movesQueue {
 		return nil
 	}
 	object := a.entry.HPAObject.Edit()
 	before := manifest.JSON(object)
-	if a.options.Guard > 0 {
+	if movesCPU {
 		if err := a.moveCPUGuard(saved); err != nil {
 			return err
 		}
@@ -103,6 +120,10 @@ func (a *adoption) moveCPUGuard(saved *record) error {
 	if err != nil {
 		return err
 	}
+	// A guard that is in cores stays so, and one that is only being restated keeps its level.
+	a.originalRequest, a.options.Cores = saved.CPURequest, a.options.Cores || saved.CPURequest > 0
+	present, _ := hpa.CPUTargetOf(&a.entry.HPA.Spec)
+	a.options.Guard = cmp.Or(a.options.Guard, present.Percent)
 	chosen, err := a.chooseCPUGuard(original)
 	if err != nil {
 		return err

@@ -1,6 +1,7 @@
 package adopt
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -8,6 +9,7 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
 
 	"github.com/foresail-dev/foresail/internal/cli/manifest"
 	"github.com/foresail-dev/foresail/internal/scaling/hpa"
@@ -73,23 +75,25 @@ func (f *scaledForm) slots(*record) (slots []slot) {
 	for i, trigger := range f.entry.Scaled.Spec.Triggers {
 		if !isOurTrigger(trigger) {
 			name := strings.TrimSuffix(trigger.Type+"/"+trigger.Name, "/")
-			slots = append(slots, slot{name: name, fields: manifest.Get(nodes[i], "metadata"), quoted: true})
+			slots = append(slots, slot{name: name, fields: manifest.Get(nodes[i], "metadata"), trigger: nodes[i], quoted: true})
 		}
 	}
 	return slots
 }
 
 func (f *scaledForm) raiseCPU(chosen *guard, saved *record) error {
-	if (chosen.old.Percent > 0) != (chosen.raised.Percent > 0) {
-		return errors.New("its cpu trigger is in cores, and --guard is a percentage; adopt it without --guard, and then set the trigger's value")
+	if chosen.old.Percent == 0 && chosen.raised.Percent > 0 {
+		return errors.New("its cpu trigger is in cores, and --guard is a percentage; give --cores too")
 	}
 	slots := f.slots(saved)
+	saved.CPURequest = chosen.request
 	if before := saved.KEDA.CPU; before != nil {
 		found, ok := before.findIn(slots)
 		if !ok {
 			return errCPURemoved
 		}
 		before.move(found, triggerValue(chosen.raised))
+		setTriggerType(found, chosen.raised.MetricTarget().Type)
 		return nil
 	}
 	at := slices.IndexFunc(f.others(), func(trigger keda.Trigger) bool {
@@ -99,7 +103,17 @@ func (f *scaledForm) raiseCPU(chosen *guard, saved *record) error {
 		return errCPURemoved
 	}
 	saved.KEDA.CPU = new(raise(slots, at, "value", triggerValue(chosen.raised)))
+	setTriggerType(slots[at], chosen.raised.MetricTarget().Type)
 	return nil
+}
+
+// setTriggerType changes the type of a cpu trigger's target, in whichever of its two places the trigger has it.
+func setTriggerType(cpu slot, kind autoscalingv2.MetricTargetType) {
+	for _, stated := range []*yaml.Node{manifest.Get(cpu.trigger, "metricType"), manifest.Get(cpu.fields, "type")} {
+		if stated != nil {
+			stated.Value = string(kind)
+		}
+	}
 }
 
 // triggerValue is a CPU target as a cpu trigger states it.
@@ -157,8 +171,14 @@ func (f *scaledForm) undo(change *Change, saved *record) error {
 			change.note("GuardRemoved", "its %s trigger was removed after adoption, and is not put back", guard.Name)
 		}
 	}
-	if saved.KEDA.CPU != nil {
-		lower(saved.KEDA.CPU)
+	if cpu := saved.KEDA.CPU; cpu != nil {
+		found, ok := cpu.findIn(slots)
+		lower(cpu)
+		if ok && saved.CPURequest > 0 && bytes.Equal(manifest.JSON(manifest.Get(found.fields, cpu.Key)), cpu.Was) {
+			original, _ := saved.original() // recordOf has read it
+			old, _ := hpa.CPUTargetOf(original)
+			setTriggerType(found, old.MetricTarget().Type)
+		}
 	}
 	if saved.Queue != nil {
 		lower(&saved.Queue.raised)

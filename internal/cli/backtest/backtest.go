@@ -17,13 +17,12 @@ import (
 	"github.com/foresail-dev/foresail/internal/scaling/algorithm"
 )
 
-// DefaultCorePrice is about what a core costs for an hour, on demand, in the large clouds.
-const DefaultCorePrice = 0.04
-
 // Options override what the HPA, its policy and its pods say. A zero field overrides nothing.
 type Options struct {
 	// Price is that of a pod-hour. Without it, a pod costs CorePrice an hour for each core that it requests.
 	Price, CorePrice float64
+	// MemoryPrice is that of a GiB-hour. Only the pods' size counts it.
+	MemoryPrice float64
 	// Objective overrides the policy's, field by field. Its target may be [propose.Auto]. CPUOnly drops it.
 	Objective v1alpha1.Objective
 	CPUOnly   bool
@@ -53,7 +52,8 @@ func (o *Options) Check() error {
 		name        string
 		value, most float64
 	}{
-		{"price", o.Price, 1e6}, {"core-price", o.CorePrice, 1e6}, {"cpu-target", float64(o.CPUTarget), 10000}, {"guard", float64(o.Guard), 10000},
+		{"price", o.Price, 1e6}, {"core-price", o.CorePrice, 1e6}, {"memory-price", o.MemoryPrice, 1e6},
+		{"cpu-target", float64(o.CPUTarget), 10000}, {"guard", float64(o.Guard), 10000},
 		{"min-replicas", float64(o.MinReplicas), mostReplicas}, {"max-replicas", float64(o.MaxReplicas), mostReplicas},
 		{"backlog-per-pod", o.BacklogPerPod, 1e12}, {"cpu-request", o.CPURequest, 1000}, {"cpu-limit", o.CPULimit, 1000}, {"startup, in seconds,", o.Startup.Seconds(), 3600},
 	} {
@@ -91,11 +91,8 @@ func Run(ctx context.Context, subject Subject, source Source, options Options) (
 	if err := options.Check(); err != nil {
 		return nil, err
 	}
-	if subject.kube != nil {
-		if err := subject.readScaledObject(ctx); err != nil {
-			return nil, err
-		}
-		subject.readPods(ctx)
+	if err := subject.read(ctx); err != nil {
+		return nil, err
 	}
 	found, err := completeObjective(ctx, &subject, source, &options)
 	if err != nil {
@@ -123,5 +120,6 @@ func Run(ctx context.Context, subject Subject, source Source, options Options) (
 	if err != nil {
 		return nil, err
 	}
-	return result, nil
+	result.addSize(ctx, source, set, scene)
+	return result, ctx.Err()
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/foresail-dev/foresail/api/v1alpha1"
 	"github.com/foresail-dev/foresail/internal/cli/manifest"
 	"github.com/foresail-dev/foresail/internal/cli/trace"
+	"github.com/foresail-dev/foresail/internal/scaling/podsize"
 	"github.com/foresail-dev/foresail/internal/sim"
 )
 
@@ -163,7 +164,7 @@ func TestTheManifestSetsUpTheReplay(t *testing.T) {
 		{subjectOf(t, "maxReplicas: 9, metrics: ["+memory+"]"), []string{"would not help: this HPA has no CPU metric"}},
 		{subjectOf(t, "maxReplicas: 9, metrics: ["+external+","+cpuAt(90)+"]", policy), []string{"HPA before adoption (45%)", "guard of 90%", "objective of 99%", "ready in 30 s"}},
 	} {
-		_, text := mustRun(t, c.subject, source, Options{CorePrice: DefaultCorePrice})
+		_, text := mustRun(t, c.subject, source, Options{CorePrice: podsize.DefaultPrices.Core})
 		wantText(t, text, c.want...)
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/foresail-dev/foresail/internal/cli/render"
 	"github.com/foresail-dev/foresail/internal/prometheus/discover"
+	"github.com/foresail-dev/foresail/internal/scaling/podsize"
 )
 
 // Choice is how Foresail fared with one target for the objective.
@@ -62,7 +63,7 @@ func priceChoices(ctx context.Context, set *setup, scene *scenario, c *Compariso
 
 func (c *Comparison) savingWith(podHours float64) Saving {
 	saved := c.Current.PodHours - podHours
-	return Saving{saved, shareOf(saved, c.Current.PodHours), saved * c.Price, saved * c.Price * hoursInMonth / c.Hours}
+	return Saving{saved, shareOf(saved, c.Current.PodHours), saved * c.Price, saved * c.Price * podsize.HoursInMonth / c.Hours}
 }
 
 // shareOf is 0 of no pod-hours, which a fleet has if it never leaves zero.
@@ -123,10 +124,10 @@ func (r *Result) objectiveSections() []render.Section {
 func (r *Result) objectiveText() (text string) {
 	for _, section := range r.objectiveSections() {
 		for _, paragraph := range section.Paragraphs {
-			text += "\n" + wrap("", paragraph) + section.Code
+			text += "\n" + render.Wrap("", paragraph) + section.Code
 		}
 		if section.Table != nil {
-			text += "\n" + tableText(section.Table)
+			text += "\n" + section.Table.Text()
 		}
 	}
 	return text

@@ -1,28 +1,19 @@
 package backtest
 
 import (
-	"fmt"
 	"math"
-	"strings"
 	"time"
 
 	"github.com/foresail-dev/foresail/internal/cli/render"
 )
 
 // Numbers read the same here as in status.
-var grouped, significant, money = render.Grouped, render.Significant, render.Money
+var grouped, significant, money, percent = render.Grouped, render.Significant, render.Money, render.Percent
 
 func figure(value float64) string { return significant(value, 3) }
 
 // amount is for totals, in which a hundredth is noise.
 func amount(value float64) string { return figure(math.Round(10*value) / 10) }
-
-func percent(share float64) string {
-	if share > 0 && share < 1e-5 {
-		return "<0.001%"
-	}
-	return significant(100*share, 2) + "%"
-}
 
 func moreOrFewer(change float64) string {
 	switch {
@@ -46,22 +37,4 @@ func formatDuration(length time.Duration) string {
 		return significant(length.Minutes(), 2) + " min"
 	}
 	return figure(length.Seconds()) + " s"
-}
-
-// lineWidth suits a usual terminal.
-const lineWidth = 100
-
-// wrap breaks a paragraph between words. first starts its first line, and as many spaces the others.
-func wrap(first, paragraph string) string {
-	var text strings.Builder
-	line := first
-	for _, word := range strings.Fields(paragraph) {
-		if len(line) > len(first) && len(line)+len(word) > lineWidth {
-			fmt.Fprintln(&text, strings.TrimRight(line, " "))
-			line = strings.Repeat(" ", len(first))
-		}
-		line += word + " "
-	}
-	fmt.Fprintln(&text, strings.TrimRight(line, " "))
-	return text.String()
 }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+
 	"github.com/foresail-dev/foresail/internal/cli/propose"
 	"github.com/foresail-dev/foresail/internal/prometheus/history"
 	"github.com/foresail-dev/foresail/internal/prometheus/prom"
@@ -40,27 +42,38 @@ func (p Prometheus) fetch(ctx context.Context, set *setup) (*history.History, er
 	if err := checkPodRate(p.PodRate, set); err != nil {
 		return nil, err
 	}
-	target := set.autoscaler.Spec.ScaleTargetRef
-	request := history.Request{
-		Workload: history.Workload{Namespace: set.autoscaler.Namespace, Kind: target.Kind, Name: target.Name},
-		HPA:      set.autoscaler.Name, Pods: p.Pods, Container: set.settings.Container,
-		Selector: p.Selector, From: p.From, To: p.To, Progress: p.Progress,
-	}
+	request := p.request(set.autoscaler)
+	request.Container = set.settings.Container
 	if set.objective != nil && set.objective.Requests != "" {
 		request.Objective = set.objective
 	}
 	past, err := history.Fetch(ctx, p.Client, request)
 	switch {
-	case errors.Is(err, history.ErrSeveralClusters):
-		return nil, fmt.Errorf("%w; choose one with --selector", err)
-	case errors.Is(err, history.ErrNoHistory):
-		return nil, fmt.Errorf("%w; check that Prometheus scrapes the kubelets, or name the pods with --pods", err)
 	case err == nil && past.ObjectiveErr != nil && set.isQueue():
 		return nil, fmt.Errorf("%w; correct the query (a rate's window must span two scrapes)", past.ObjectiveErr)
 	case err == nil && past.ObjectiveErr != nil:
 		return nil, fmt.Errorf("%w; correct the query (its rate window must span two scrapes), or give --cpu-only", past.ObjectiveErr)
 	}
-	return past, err
+	return past, withHint(err)
+}
+
+func (p Prometheus) request(autoscaler *autoscalingv2.HorizontalPodAutoscaler) history.Request {
+	target := autoscaler.Spec.ScaleTargetRef
+	return history.Request{
+		Workload: history.Workload{Namespace: autoscaler.Namespace, Kind: target.Kind, Name: target.Name},
+		HPA:      autoscaler.Name, Pods: p.Pods, Selector: p.Selector, From: p.From, To: p.To, Progress: p.Progress,
+	}
+}
+
+// withHint adds the flag that may cure an error in reading history.
+func withHint(err error) error {
+	switch {
+	case errors.Is(err, history.ErrSeveralClusters):
+		return fmt.Errorf("%w; choose one with --selector", err)
+	case errors.Is(err, history.ErrNoHistory):
+		return fmt.Errorf("%w; check that Prometheus scrapes the kubelets, or name the pods with --pods", err)
+	}
+	return err
 }
 
 func (p Prometheus) scenario(ctx context.Context, set *setup) (*scenario, error) {
@@ -71,6 +84,17 @@ func (p Prometheus) scenario(ctx context.Context, set *setup) (*scenario, error)
 	if set.isQueue() {
 		return p.queueScenario(ctx, set, past)
 	}
+	scene, recorded, err := scenarioOf(past, set)
+	if err != nil {
+		return nil, err
+	}
+	p.warnIfShort(scene)
+	scene.rollouts, err = p.rollouts(ctx, set, recorded)
+	return scene, err
+}
+
+// scenarioOf is the load and the service that a history shows.
+func scenarioOf(past *history.History, set *setup) (*scenario, *timeline, error) {
 	seen := past.Observations
 	utilizations := make([]float64, len(seen))
 	scene := &scenario{origin: "Prometheus", trace: TraceSummary{Samples: len(seen), Unit: string(policy.Cores), StepSeconds: past.Step.Seconds()}}
@@ -91,13 +115,10 @@ func (p Prometheus) scenario(ctx context.Context, set *setup) (*scenario, error)
 	recorded := &timeline{seen: seen, pod: &set.pod, utilizations: utilizations, step: past.Step}
 	recorded.findWorkerBound(set.target(), set.settings.Budget, highestSeen)
 	scene.load.Start, scene.unknown, scene.scrape = seen[0].Time, recorded.gaps(), past.Window
-	if scene.rollouts, err = p.rollouts(ctx, set, recorded); err != nil {
-		return nil, err
-	}
 	scene.record.replicas = recorded.resample(0, func(i int) float64 { return float64(seen[i].Replicas) })
 	if set.objective != nil && set.objective.Requests != "" {
 		if err := scene.fromRequests(recorded, set); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		if set.objective.Bad != "" && !past.BadMatched {
 			scene.warn("The query for bad requests never matched a series, and was counted as zero. Check it.")
@@ -108,11 +129,10 @@ func (p Prometheus) scenario(ctx context.Context, set *setup) (*scenario, error)
 	}
 	scene.service.InitialPods = set.settings.Rules.Clamp(seen[0].Replicas)
 	scene.assume("CPU is %s, every %s. Any burst shorter than %s is smoothed away, for every scaler alike.", past.CPUQuery, formatDuration(past.Step), formatDuration(max(past.Step, past.Window)))
-	p.warnIfShort(scene)
 	if share := recorded.saturation(); share > 1-peakShare {
 		scene.warn("The pods were %s %s of the time. CPU hides how much more load there was, so the need for pods is understated.", set.pod.ceiling(), percent(share))
 	}
-	return scene, nil
+	return scene, recorded, nil
 }
 
 func recordOfFleet(past *history.History) *recordedFleet {

@@ -44,6 +44,11 @@ func (r *Result) Page() render.Page {
 	if len(draw.scene.shown) > 2*closeUpSteps {
 		page.Sections = append(page.Sections, render.Section{Charts: []render.Chart{draw.closeUpChart(r.Comparison)}})
 	}
+	if r.Size != nil {
+		page.Sections = append(page.Sections, render.Section{
+			Title: "Pod size", Paragraphs: r.sizeParagraphs(), Table: r.Size.Table(), List: slices.Concat(r.Size.Notes, r.Size.Warnings),
+		})
+	}
 	page.Sections = append(page.Sections, render.Section{Title: "Assumptions", List: r.Assumptions})
 	return page
 }

@@ -3,19 +3,12 @@ package backtest
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"strings"
-	"sync"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/foresail-dev/foresail/internal/cli/terminal"
-	"github.com/foresail-dev/foresail/internal/prometheus/prom"
+	"github.com/foresail-dev/foresail/internal/scaling/podsize"
 )
-
-// atOnce bounds the load on Prometheus, however many cores there are. With few cores, it lets some HPAs fetch while others replay.
-const atOnce = 4
 
 // Ranking is many HPAs' results, the largest saving first.
 type Ranking struct {
@@ -25,6 +18,8 @@ type Ranking struct {
 	MonthlySaving float64 `json:"monthlySaving"`
 	// MonthlyCost is that of all the HPAs that were replayed, as they are now.
 	MonthlyCost float64 `json:"monthlyCost"`
+	// MonthlySizeSaving adds up what other requests would save. It overlaps with MonthlySaving.
+	MonthlySizeSaving float64 `json:"monthlySizeSaving"`
 	// Details makes the text list every HPA, however many there are.
 	Details bool `json:"-"`
 }
@@ -40,32 +35,13 @@ type Skipped struct {
 
 // Rank backtests each subject. One that fails is listed as skipped. options.Progress counts HPAs.
 func Rank(ctx context.Context, subjects []Subject, source Prometheus, options Options) (*Ranking, error) {
-	// One query shows a wrong address or credential, where each HPA would wait to find it out.
-	if _, err := source.Client.Samples(ctx, "vector(1)", source.To); errors.Is(err, prom.ErrUnavailable) {
-		return nil, err
-	}
 	progress := options.Progress
 	options.Progress, options.quickSweep, options.amongMany = nil, true, true
 	ranking := &Ranking{HPAs: []*Result{}, Skipped: []Skipped{}}
-	var mu sync.Mutex // guards ranking
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(atOnce)
-	for _, subject := range subjects {
-		group.Go(func() error {
-			result, err := Run(ctx, subject, source, options)
-			if ctx.Err() != nil {
-				return ctx.Err()
-			}
-			mu.Lock()
-			defer mu.Unlock()
-			ranking.add(&subject, result, err)
-			if progress != nil {
-				progress(len(ranking.HPAs)+len(ranking.Skipped), len(subjects))
-			}
-			return nil
-		})
+	work := func(ctx context.Context, subject *Subject) (*Result, error) {
+		return Run(ctx, *subject, source, options)
 	}
-	if err := group.Wait(); err != nil {
+	if err := each(ctx, subjects, source, progress, work, ranking.add); err != nil {
 		return nil, err
 	}
 	ranking.finish()
@@ -92,6 +68,7 @@ func (r *Ranking) SkipFile(path, reason string) {
 }
 
 // finish ranks the savings that count above those that do not, such as one that misses its objective, and adds them up.
+// An HPA ranks by the larger of its savings, from fewer pods or from smaller ones.
 func (r *Ranking) finish() {
 	counted := func(result *Result) float64 {
 		if result.Verdict.Outcome != Saves {
@@ -99,15 +76,24 @@ func (r *Ranking) finish() {
 		}
 		return result.Saving.MonthlyCost
 	}
+	larger := func(result *Result) float64 { return max(counted(result), result.sizeSaving()) }
 	slices.SortFunc(r.HPAs, func(a, b *Result) int {
-		return cmp.Or(cmp.Compare(counted(b), counted(a)), cmp.Compare(b.Saving.MonthlyCost, a.Saving.MonthlyCost),
+		return cmp.Or(cmp.Compare(larger(b), larger(a)), cmp.Compare(b.Saving.MonthlyCost, a.Saving.MonthlyCost),
 			cmp.Compare(b.Saving.PodHours, a.Saving.PodHours), strings.Compare(a.HPA, b.HPA))
 	})
 	slices.SortFunc(r.Skipped, func(a, b Skipped) int { return strings.Compare(a.HPA, b.HPA) })
 	for _, result := range r.HPAs {
 		r.MonthlySaving += counted(result)
-		r.MonthlyCost += result.Current.Cost * hoursInMonth / result.Hours
+		r.MonthlySizeSaving += result.sizeSaving()
+		r.MonthlyCost += result.Current.Cost * podsize.HoursInMonth / result.Hours
 	}
+}
+
+func (r *Result) sizeSaving() float64 {
+	if r.Size == nil {
+		return 0
+	}
+	return r.Size.MonthlySaving
 }
 
 func (r *Ranking) count(outcome Outcome) (count int) {

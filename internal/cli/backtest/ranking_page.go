@@ -36,8 +36,12 @@ func (r *Ranking) Page() render.Page {
 		page.Sections = append(page.Sections, skipped)
 	}
 	for i, one := range r.HPAs {
+		paragraphs := append([]string{one.Verdict.Summary, one.describeCheck()}, one.proposalSummary()...)
+		if one.Size != nil {
+			paragraphs = append(paragraphs, "Pod size: "+one.Size.Brief())
+		}
 		page.Sections = append(page.Sections, render.Section{
-			ID: sectionID(i), Title: fmt.Sprintf("%d. %s", i+1, one.HPA), Paragraphs: append([]string{one.Verdict.Summary, one.describeCheck()}, one.proposalSummary()...),
+			ID: sectionID(i), Title: fmt.Sprintf("%d. %s", i+1, one.HPA), Paragraphs: paragraphs,
 			Table: one.table(), Charts: []render.Chart{one.overview}, List: one.Warnings,
 			Fold: &render.Fold{Title: "Details and assumptions", List: slices.Concat(one.Verdict.Details, one.Assumptions)},
 		})

@@ -10,13 +10,14 @@ import (
 	"testing"
 	"time"
 
+	"github.com/foresail-dev/foresail/internal/scaling/podsize"
 	"github.com/foresail-dev/foresail/internal/sim"
 )
 
 // rankingOf200 repeats one result at 140 prices, and skips 60 HPAs for two causes. The dearest ten have no verdict.
 func rankingOf200(t *testing.T) *Ranking {
 	subject := subjectOf(t, "maxReplicas: 60, metrics: ["+cpuAt(30)+"]")
-	one, _ := mustRun(t, subject, traceOf(t, 12*time.Hour, sim.Daily(200, 900), 100), Options{CorePrice: DefaultCorePrice})
+	one, _ := mustRun(t, subject, traceOf(t, 12*time.Hour, sim.Daily(200, 900), 100), Options{CorePrice: podsize.DefaultPrices.Core})
 	ranking := &Ranking{}
 	for i := 1; i <= 200; i++ {
 		subject.HPA.Name = fmt.Sprint("app", strings.Map(func(digit rune) rune { return digit - '0' + 'a' }, fmt.Sprint(i)))

@@ -3,6 +3,7 @@ package backtest
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/foresail-dev/foresail/internal/cli/render"
@@ -17,10 +18,14 @@ const rankingNote = "All figures are simulated. Bad is the share of bad requests
 
 func (r *Ranking) summary() string {
 	total, saving := len(r.HPAs)+len(r.Skipped), r.count(Saves)
+	summary := fmt.Sprintf("Foresail would have saved about %s a month, on %d of %d HPAs.", money(r.MonthlySaving), saving, total)
 	if saving == 0 {
-		return fmt.Sprintf("Foresail shows no saving on any HPA, of %d.", total)
+		summary = fmt.Sprintf("Foresail shows no saving on any HPA, of %d.", total)
 	}
-	return fmt.Sprintf("Foresail would have saved about %s a month, on %d of %d HPAs.", money(r.MonthlySaving), saving, total)
+	if r.MonthlySizeSaving > 0 {
+		summary += fmt.Sprintf(" Smaller pods would save about %s a month, which overlaps with any saving from fewer; see foresail size.", money(r.MonthlySizeSaving))
+	}
+	return summary
 }
 
 // otherVerdicts counts the HPAs that add nothing to the total.
@@ -47,6 +52,12 @@ func (r *Ranking) table() *render.Table {
 			one.HPA, string(one.Verdict.Outcome), money(one.Saving.MonthlyCost), fmt.Sprintf("%d%%", percentOf(one.Saving.Share)), amount(one.Current.PodHours),
 			one.Current.targetName(), one.Best.targetName(), percent(one.Current.BadShare), percent(one.Foresail.BadShare), fmt.Sprint(len(one.Warnings)),
 		}})
+	}
+	if slices.ContainsFunc(r.HPAs, func(one *Result) bool { return one.Size != nil && one.Size.Reason == "" }) {
+		table.Header = append(table.Header, "Saved by size")
+		for i, one := range r.HPAs {
+			table.Rows[i].Cells = append(table.Rows[i].Cells, money(one.sizeSaving()))
+		}
 	}
 	return table
 }
@@ -90,10 +101,10 @@ func (r *Ranking) WriteText(out io.Writer) error {
 	}
 	var text strings.Builder
 	if len(r.HPAs) > 0 {
-		text.WriteString(tableText(table) + hidden + "\n" + wrap("", r.summary()+" "+r.otherVerdicts()) +
-			wrap("", rankingNote+" For an HPA's assumptions and warnings, run foresail backtest hpa/NAME."))
+		text.WriteString(table.Text() + hidden + "\n" + render.Wrap("", r.summary()+" "+r.otherVerdicts()) +
+			render.Wrap("", rankingNote+" For an HPA's assumptions and warnings, run foresail backtest hpa/NAME."))
 	}
-	text.WriteString(listText("Skipped", skipped))
+	text.WriteString(render.List("Skipped", skipped))
 	if hidden != "" || len(skipped) < len(r.Skipped) {
 		text.WriteString("\n--details, --report FILE.html or -o json lists every HPA.\n")
 	}

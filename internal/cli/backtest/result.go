@@ -6,12 +6,10 @@ import (
 
 	"github.com/foresail-dev/foresail/api/v1alpha1"
 	"github.com/foresail-dev/foresail/internal/cli/render"
+	"github.com/foresail-dev/foresail/internal/cli/size"
 	"github.com/foresail-dev/foresail/internal/prometheus/discover"
 	"github.com/foresail-dev/foresail/internal/sim"
 )
-
-// hoursInMonth is a twelfth of a year, as cloud bills count it.
-const hoursInMonth = 730
 
 // Result is one HPA's backtest. Every figure is simulated, except those that Check gives as recorded.
 type Result struct {
@@ -24,6 +22,8 @@ type Result struct {
 	Proposal *discover.Proposal `json:"proposal,omitempty"`
 	// Choices are the objective's target, a tighter and a looser one. A ranking has none.
 	Choices []Choice `json:"choices,omitempty"`
+	// Size is what foresail size recommends. It is nil unless the pods and their history are known.
+	Size *size.Result `json:"size,omitempty"`
 	// Warnings are reasons to doubt the figures.
 	Warnings    []string `json:"warnings"`
 	Assumptions []string `json:"assumptions"`

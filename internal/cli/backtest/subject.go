@@ -14,6 +14,7 @@ import (
 	"github.com/foresail-dev/foresail/internal/cli/adopt"
 	"github.com/foresail-dev/foresail/internal/cli/cluster"
 	"github.com/foresail-dev/foresail/internal/cli/manifest"
+	"github.com/foresail-dev/foresail/internal/cli/size"
 	"github.com/foresail-dev/foresail/internal/scaling/keda"
 	"github.com/foresail-dev/foresail/internal/scaling/pod"
 )
@@ -31,7 +32,11 @@ type Subject struct {
 	// kube, if set, is where the pods are still to be read from.
 	kube *cluster.Client
 	// file, if set, is the manifest that the HPA came from.
-	file *manifest.File
+	file      *manifest.File
+	manifests size.Manifests
+	// template is the workload's own, without what is injected, and pods are those that it has. Each is nil where unknown.
+	template *corev1.PodSpec
+	pods     []corev1.Pod
 }
 
 func (s *Subject) name() string {
@@ -57,6 +62,7 @@ func InManifests(entries []manifest.Entry, namespace string) []Subject {
 	subjects := make([]Subject, len(entries))
 	for i, entry := range entries {
 		subjects[i] = Subject{HPA: entry.HPA, Policy: entry.Policy, Scaled: entry.Scaled, Pod: adopt.TemplateIn(entry.HPAObject.File(), entry.HPA), file: entry.HPAObject.File()}
+		subjects[i].manifests = size.Manifests{Entry: entry, Workload: adopt.WorkloadIn(entry.HPAObject.File(), entry.HPA)}
 		entry.HPA.Namespace = cmp.Or(entry.HPA.Namespace, namespace)
 	}
 	return subjects
@@ -91,6 +97,18 @@ func policyOf(autoscaler *autoscalingv2.HorizontalPodAutoscaler, policies []v1al
 	return &policies[at]
 }
 
+// read completes a subject that is in a cluster.
+func (s *Subject) read(ctx context.Context) error {
+	if s.kube == nil {
+		return nil
+	}
+	if err := s.readScaledObject(ctx); err != nil {
+		return err
+	}
+	s.readPods(ctx)
+	return nil
+}
+
 // readScaledObject finds the one that made the HPA, if any did. Only it says whether the count may be zero.
 func (s *Subject) readScaledObject(ctx context.Context) (err error) {
 	s.Scaled, err = s.kube.ScaledObjectOf(ctx, s.HPA)
@@ -112,4 +130,8 @@ func (s *Subject) readPods(ctx context.Context) {
 		starts[i] = pod.StartOf(&workload.Pods[i])
 	}
 	s.Pod, s.Startup = workload.Pod(), new(pod.Startup).Measure(slices.Values(starts))
+	s.pods = workload.Pods
+	if workload.Template != nil {
+		s.template = &workload.Template.Spec
+	}
 }

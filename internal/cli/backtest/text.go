@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/foresail-dev/foresail/internal/cli/render"
@@ -60,52 +59,39 @@ func (r *Result) WriteText(out io.Writer) error {
 	var text strings.Builder
 	text.WriteString(r.title() + "\n")
 	if r.Comparison != nil {
-		text.WriteString(wrap("", r.period()) + "\n" + tableText(r.table()))
+		text.WriteString(render.Wrap("", r.period()) + "\n" + r.table().Text())
 	}
-	text.WriteString("\n" + wrap("", r.Verdict.Summary))
+	text.WriteString("\n" + render.Wrap("", r.Verdict.Summary))
 	for _, detail := range r.Verdict.Details {
-		text.WriteString(wrap("", detail))
+		text.WriteString(render.Wrap("", detail))
 	}
 	if r.Comparison != nil {
-		text.WriteString(r.objectiveText() + "\n" + wrap("", r.describeCheck()))
+		text.WriteString(r.objectiveText() + "\n" + render.Wrap("", r.describeCheck()))
 	}
-	_, err := io.WriteString(out, text.String()+listText("Warnings", r.Warnings)+listText("Assumptions", r.Assumptions))
+	_, err := io.WriteString(out, text.String()+render.List("Warnings", r.Warnings)+r.sizeText()+render.List("Assumptions", r.Assumptions))
 	return err
 }
 
-func listText(heading string, items []string) string {
-	if len(items) == 0 {
-		return ""
+// sizeNote keeps a reader from adding the two savings together.
+const sizeNote = "This saving counts memory too, and overlaps with that from fewer pods. foresail size prints the change."
+
+func (r *Result) sizeParagraphs() []string {
+	if r.Size.Changes() {
+		return append(r.Size.Paragraphs(), sizeNote)
 	}
-	text := "\n" + heading + "\n"
-	for _, item := range items {
-		text += wrap("  - ", item)
-	}
-	return text
+	return r.Size.Paragraphs()
 }
 
-func tableText(table *render.Table) string {
-	rows := [][]string{table.Header}
-	for _, row := range table.Rows {
-		rows = append(rows, row.Cells)
+func (r *Result) sizeText() string {
+	if r.Size == nil {
+		return ""
 	}
-	widths := make([]int, len(table.Header))
-	for _, row := range rows {
-		for i, cell := range row {
-			widths[i] = max(widths[i], len(cell))
-		}
+	text := "\nPod size\n"
+	if table := r.Size.Table(); table != nil {
+		text += table.Text()
 	}
-	var text strings.Builder
-	for _, row := range rows {
-		var line string
-		for i, cell := range row {
-			if i == 0 || slices.Contains(table.TextColumns, i) {
-				line += fmt.Sprintf("%-*s  ", widths[i], cell)
-			} else {
-				line += fmt.Sprintf("%*s  ", widths[i], cell)
-			}
-		}
-		text.WriteString(strings.TrimRight(line, " ") + "\n")
+	for _, paragraph := range r.sizeParagraphs() {
+		text += render.Wrap("", paragraph)
 	}
-	return text.String()
+	return text
 }

@@ -70,3 +70,10 @@ func (c *Client) podsOf(ctx context.Context, namespace string, scale *unstructur
 	}
 	return pods.Items
 }
+
+// LimitRanges lists a namespace's.
+func (c *Client) LimitRanges(ctx context.Context, namespace string) ([]corev1.LimitRange, error) {
+	var list corev1.LimitRangeList
+	err := c.List(ctx, &list, client.InNamespace(namespace))
+	return list.Items, err
+}

@@ -10,12 +10,15 @@ import (
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/duration"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/foresail-dev/foresail/api/v1alpha1"
 	"github.com/foresail-dev/foresail/internal/cli/cluster"
+	"github.com/foresail-dev/foresail/internal/cli/render"
 	"github.com/foresail-dev/foresail/internal/scaling/hpa"
 	"github.com/foresail-dev/foresail/internal/scaling/keda"
 )
@@ -37,6 +40,9 @@ type Explanation struct {
 	Causes []Cause `json:"causes"`
 	// KeptWindowSeconds is the scale-down window of an HPA that reads the policy, if it has one.
 	KeptWindowSeconds int `json:"keptWindowSeconds,omitempty"`
+	// Sizing is the size that the policy recommends for its pods, and SizingNote how that stands. Both need spec.sizing.
+	Sizing     *v1alpha1.SizingStatus `json:"sizing,omitempty"`
+	SizingNote string                 `json:"sizingNote,omitempty"`
 
 	now time.Time
 }
@@ -46,7 +52,10 @@ func Explain(ctx context.Context, kube *cluster.Client, policy *v1alpha1.Scaling
 	status := &policy.Status
 	explained := &Explanation{
 		PolicyStatus: statusOf(policy, now), Reason: status.Reason, Guard: status.Guard, DecidedAt: status.DecidedAt,
-		BaselineReplicas: status.BaselineReplicas, StartupSeconds: status.StartupSeconds, now: now,
+		BaselineReplicas: status.BaselineReplicas, StartupSeconds: status.StartupSeconds, Sizing: status.Sizing, now: now,
+	}
+	if sizing := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionSizing); sizing != nil {
+		explained.SizingNote = sizing.Message
 	}
 	autoscaler := &autoscalingv2.HorizontalPodAutoscaler{}
 	err := kube.Get(ctx, client.ObjectKey{Namespace: policy.Namespace, Name: policy.HPAName()}, autoscaler)
@@ -132,6 +141,7 @@ func (e *Explanation) WriteText(out io.Writer) error {
 		fmt.Fprintf(&text, "It keeps a scale-down window of %ds, so a pod goes only after that long without being asked for, which limits the saving.\n"+
 			"Foresail does its own damping: unless another metric needs the window, set behavior.scaleDown.stabilizationWindowSeconds to 0.\n", e.KeptWindowSeconds)
 	}
+	e.writeSizing(&text)
 	if len(e.Problems) > 0 {
 		text.WriteString("\nProblems:\n")
 	}
@@ -168,4 +178,18 @@ func (e *Explanation) writeDecision(text *strings.Builder) {
 	line(e.StartupSeconds != nil, "start-up: a new pod takes %ss to be Ready", countOr(e.StartupSeconds, ""))
 	served := countOr(e.ServedReplicas, "")
 	line(e.Mode == v1alpha1.Live && served != "" && served != countOr(e.DesiredReplicas, ""), "since then, the metric has become %s", served)
+}
+
+func (e *Explanation) writeSizing(text *strings.Builder) {
+	if e.SizingNote != "" {
+		fmt.Fprintf(text, "\nPod size: %s.\n", oneLine(e.SizingNote))
+	}
+	if e.Sizing == nil {
+		return
+	}
+	none := resource.NewQuantity(0, resource.DecimalSI)
+	for _, one := range e.Sizing.Containers {
+		fmt.Fprintf(text, "  %s: %s of CPU and %s of memory\n", oneLine(one.Name), cmp.Or(one.CPURequest, none), cmp.Or(one.MemoryRequest, none))
+	}
+	fmt.Fprintf(text, "  saving against the first size: %s a month (estimated)\n", render.Money(e.Sizing.MonthlySaving))
 }

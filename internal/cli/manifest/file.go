@@ -33,7 +33,7 @@ type File struct {
 	Name string
 	// Objects are in the order of the file, with each List replaced by its items.
 	Objects []*Object
-	// Beside are its HPAs' policies and workloads from other files, if it was read as part of a Folder.
+	// Beside are its HPAs' policies, workloads and LimitRanges from other files, if it was read as part of a Folder.
 	Beside []*Object
 
 	// path is empty for standard input.

@@ -124,8 +124,15 @@ func (f *Folder) add(file *File) {
 	}
 }
 
+// everyName stands for the name of an object that bears on all its neighbours. No object can have it.
+const everyName = "/"
+
 func (f *Folder) addNeighbours(file *File) {
 	for _, object := range file.Objects {
+		if object.Kind == kindLimitRange {
+			key := neighbour{filepath.Dir(file.path), everyName}
+			f.kept, f.beside[key] = file.size, append(f.beside[key], object)
+		}
 		if object.Kind != KindPolicy && Get(object.node, "spec", "template") == nil {
 			continue
 		}
@@ -145,7 +152,7 @@ func (f *Folder) link(file *File) {
 				autoscaler.MetricsPatch = patch.Name
 			}
 		}
-		for _, name := range []string{autoscaler.Name, autoscaler.hpaName(), autoscaler.valueAt("spec", "scaleTargetRef", "name")} {
+		for _, name := range []string{autoscaler.Name, autoscaler.hpaName(), autoscaler.valueAt("spec", "scaleTargetRef", "name"), everyName} {
 			for _, object := range f.beside[neighbour{filepath.Dir(file.path), name}] {
 				if name != "" && !slices.Contains(file.Beside, object) {
 					file.Beside = append(file.Beside, object)

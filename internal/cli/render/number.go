@@ -34,3 +34,11 @@ func Money(value float64) string {
 	}
 	return "$" + Grouped(max(value, 0), 2)
 }
+
+// Percent writes a share to two digits.
+func Percent(share float64) string {
+	if share > 0 && share < 1e-5 {
+		return "<0.001%"
+	}
+	return Significant(100*share, 2) + "%"
+}

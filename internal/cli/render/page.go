@@ -1,4 +1,4 @@
-// Package render writes one self-contained HTML page of figures, tables and charts, or one chart as an image.
+// Package render writes one self-contained HTML page of figures, tables and charts, one chart as an image, or text for a terminal.
 // All text is escaped. The package carries fonts, so the adapter must not import it.
 package render
 

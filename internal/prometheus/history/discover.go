@@ -38,9 +38,9 @@ type cpuSource struct {
 	scrape time.Duration
 }
 
-// seriesFor leaves out the pause container, and either the pod's total or its parts.
-func (l layout) seriesFor(request *Request) string {
-	terms := []string{term(l.namespace, "=", request.Workload.Namespace)}
+// seriesOf leaves out the pause container, and either the pod's total or its parts.
+func (l layout) seriesOf(metric string, request *Request, terms ...string) string {
+	terms = append(terms, term(l.namespace, "=", request.Workload.Namespace))
 	match, except := request.podPatterns()
 	terms = append(terms, term(l.pod, "=~", match))
 	if except != "" {
@@ -54,7 +54,7 @@ func (l layout) seriesFor(request *Request) string {
 	default:
 		terms = append(terms, term(l.container, "!=", ""), term(l.container, "!=", "POD"))
 	}
-	return request.Selector.series(cpuMetric, terms...)
+	return request.Selector.series(metric, terms...)
 }
 
 // probeTimes are the moments searched for series, newest first. They crowd towards the end, where a young workload's history is.
@@ -69,7 +69,7 @@ func probeTimes(request *Request) []time.Time {
 // discover finds the layout that has the workload's series, and how often they are scraped.
 func discover(ctx context.Context, client *prom.Client, request *Request) (cpuSource, error) {
 	for _, candidate := range layouts {
-		series := candidate.seriesFor(request)
+		series := candidate.seriesOf(cpuMetric, request)
 		// A counter's last increase over its last rate is the time between its last two samples.
 		query := fmt.Sprintf("avg by (%s) (idelta(%s[1h]) / irate(%[2]s[1h]) > 0)", clusterLabels, series)
 		var intervals []float64
@@ -88,7 +88,7 @@ func discover(ctx context.Context, client *prom.Client, request *Request) (cpuSo
 			return cpuSource{candidate, series, scrapeInterval(intervals)}, nil
 		}
 	}
-	return cpuSource{}, fmt.Errorf("%w for %s: nothing matches %s", ErrNoHistory, request.Workload, layouts[0].seriesFor(request))
+	return cpuSource{}, fmt.Errorf("%w for %s: nothing matches %s", ErrNoHistory, request.Workload, layouts[0].seriesOf(cpuMetric, request))
 }
 
 // scrapeInterval is the longest that the span had, since a window too short for it gives nothing.

@@ -74,7 +74,7 @@ func TestTheScrapeIntervalIsTheLongestThatLasted(t *testing.T) {
 func TestNamesStayTextInQueries(t *testing.T) {
 	const name = `x"} or secret{a="\`
 	request := &Request{Workload: Workload{name, "Deployment", name}, HPA: name, Container: name}
-	source := cpuSource{layouts[0], layouts[0].seriesFor(request), shortestStep}
+	source := cpuSource{layouts[0], layouts[0].seriesOf(cpuMetric, request), shortestStep}
 	replicas, ready := countQueries(request)
 	for _, query := range []string{source.coresQuery(), source.podsQuery(), replicas, ready} {
 		expression, err := parser.ParseExpr(query)

@@ -18,9 +18,13 @@ const (
 	longestLull = 15 * time.Minute
 )
 
-// decide is the pipeline: check, measure, plan, apply the safety rules, explain.
-func (e *Engine) decide(o *policy.Observation, mode v1alpha1.Mode) policy.Decision {
-	r := new(e.checker.Check(o, &e.settings))
+func (e *Engine) check(o *policy.Observation) *reading.Reading {
+	e.checker.OriginalRequest = e.sizer.OriginalCPU(e.settings.Container)
+	return new(e.checker.Check(o, &e.settings))
+}
+
+// decide is the pipeline for a checked observation: measure, plan, apply the safety rules, explain.
+func (e *Engine) decide(o *policy.Observation, r *reading.Reading, mode v1alpha1.Mode) policy.Decision {
 	if r.Replicas == 0 && (o.Halted || e.settings.Rules.Min > 0) {
 		e.quiet += r.Step
 		e.last.mode, e.last.published = "", 0

@@ -10,6 +10,7 @@ import (
 	"github.com/foresail-dev/foresail/internal/scaling/algorithm"
 	"github.com/foresail-dev/foresail/internal/scaling/guard"
 	"github.com/foresail-dev/foresail/internal/scaling/hpa"
+	"github.com/foresail-dev/foresail/internal/scaling/podsize"
 	"github.com/foresail-dev/foresail/internal/scaling/policy"
 	"github.com/foresail-dev/foresail/internal/scaling/queue"
 	"github.com/foresail-dev/foresail/internal/scaling/reading"
@@ -45,6 +46,7 @@ type memory struct {
 	last       lastDecision
 	comparison comparison
 	saving     saving
+	sizer      podsize.Sizer
 	health     health
 }
 
@@ -126,13 +128,14 @@ func (e *Engine) TakeOver() { e.takingOver = true }
 
 // Decide learns from an observation and answers it.
 func (e *Engine) Decide(o policy.Observation) policy.Decision {
-	decision := e.decide(&o, e.settings.Mode)
-	decision.Notices = e.notices()
+	r := e.check(&o)
+	decision := e.decide(&o, r, e.settings.Mode)
+	decision.Notices, decision.Sizing = e.notices(), e.size(&o, r)
 	return decision
 }
 
 // Learn takes in a past observation of a fleet that the engine did not steer. Give them oldest first.
-func (e *Engine) Learn(o policy.Observation) { e.decide(&o, past) }
+func (e *Engine) Learn(o policy.Observation) { e.decide(&o, e.check(&o), past) }
 
 // past is the mode of history: Shadow, except that the first decision after it starts afresh.
 const past v1alpha1.Mode = "past"

@@ -27,8 +27,8 @@ func (s *saving) add(r *reading.Reading, podHours, baselinePodHours float64) {
 	s.memoryGiBHours += saved * r.MemoryRequest / gibibyte
 }
 
-// KeepSavingOf takes over the saving of the engine that this one replaces, which history cannot teach it.
-func (e *Engine) KeepSavingOf(replaced *Engine) { e.saving = replaced.saving }
+// Succeed takes over from the engine that this one replaces what history cannot teach it: the saving, and the sizing of pods.
+func (e *Engine) Succeed(replaced *Engine) { e.saving, e.sizer = replaced.saving, replaced.sizer }
 
 // Saving is the estimated saving over all the time that the policy has been Live; nil if it never has.
 func (e *Engine) Saving() *v1alpha1.Saving {

@@ -26,7 +26,7 @@ func (e *Engine) Seed(data []byte) error {
 	from := &saved.Memory
 	kept := state.Memory{
 		Clock: state.Clock{Started: from.Clock.Started, Now: from.Clock.Now}, Learned: min(from.Learned, enoughExperience-seedTrial),
-		Objective: from.Objective, CPUOnly: from.CPUOnly, Queue: from.Queue, Saving: e.saving.save(),
+		Objective: from.Objective, CPUOnly: from.CPUOnly, Queue: from.Queue, Saving: e.saving.save(), Sizing: e.sizer.Save(),
 	}
 	kept.Scale.Cores = from.Scale.Cores
 	saved.Memory, saved.Load, saved.Queries = kept, e.settings.LoadKind(), e.settings.Queries

@@ -43,7 +43,7 @@ func (e *Engine) Restore(data []byte) error {
 }
 
 // carryOver is the one rule for what survives a change of spec, live or across a restart.
-// Nothing holds for another kind of load. What is known of the service holds for any algorithm, and what the
+// Only the saving and the sizing hold for another kind of load. What is known of the service holds for any algorithm, and what the
 // algorithm knows holds for any queries, but after either change the policy must earn its experience again.
 // An algorithm decides for itself what holds under other settings of its own.
 func (e *Engine) carryOver(saved *state.Engine, next settings.Settings) (err error) {
@@ -62,6 +62,7 @@ func (e *Engine) carryOver(saved *state.Engine, next settings.Settings) (err err
 	}
 	e.settings, e.algorithm, e.memory = next, algorithm, newMemory(&next)
 	e.saving = restoredSaving(saved.Memory.Saving)
+	e.sizer.Restore(&saved.Memory.Sizing)
 	if sameLoad {
 		e.restore(&saved.Memory)
 	}
@@ -89,7 +90,7 @@ func (m *memory) save() state.Memory {
 			Real: c.actual.save(), Simulated: c.simulated.save(),
 		},
 	}
-	to.Ledger, to.Saving = c.ledger.Save(), m.saving.save()
+	to.Ledger, to.Saving, to.Sizing = c.ledger.Save(), m.saving.save(), m.sizer.Save()
 	to.Scale.Cores, to.Scale.Factor = m.scale.cores, m.scale.factor
 	s := &to.Steering
 	s.Baseline, s.Mode, s.Paused, s.Published, s.ExpectedBad = m.baseline.Save(), string(m.last.mode), m.last.paused, m.last.published, m.last.expectedBad

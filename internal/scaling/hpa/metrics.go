@@ -30,6 +30,19 @@ func (t CPUTarget) Share(request float64) float64 {
 	return float64(t.Percent) / 100
 }
 
+// InCores is the same target in cores, which no resize changes the meaning of.
+func (t CPUTarget) InCores(request float64) CPUTarget {
+	if t.Percent == 0 {
+		return t
+	}
+	return CPUTarget{Container: t.Container, Cores: max(1, math.Round(10*float64(t.Percent)*request)) / 1000}
+}
+
+// Rescale keeps a target in percent at the same amount, when its request becomes factor times smaller.
+func Rescale(percent int, factor float64) int {
+	return int(min(max(1, math.Round(float64(percent)*factor)), math.MaxInt32))
+}
+
 // MetricTarget is the target as an HPA states it.
 func (t CPUTarget) MetricTarget() *autoscalingv2.MetricTarget {
 	if t.Percent > 0 {

@@ -134,9 +134,13 @@ func (s *ScaledObject) externalMetric(name string, kind autoscalingv2.MetricTarg
 	}
 }
 
+// ResourceType is the type of a cpu or memory trigger's target. Before KEDA 2.18 it could be in the metadata.
+func (t *Trigger) ResourceType() autoscalingv2.MetricTargetType {
+	return cmp.Or(t.MetricType, autoscalingv2.MetricTargetType(t.Metadata["type"]))
+}
+
 func (t *Trigger) resourceMetric() (autoscalingv2.MetricSpec, error) {
-	// Before KEDA 2.18 the type could be in the metadata.
-	target := autoscalingv2.MetricTarget{Type: cmp.Or(t.MetricType, autoscalingv2.MetricTargetType(t.Metadata["type"]))}
+	target := autoscalingv2.MetricTarget{Type: t.ResourceType()}
 	value := t.Metadata["value"]
 	switch target.Type {
 	case autoscalingv2.UtilizationMetricType:

@@ -17,7 +17,7 @@ const defaultContainerAnnotation = "kubectl.kubernetes.io/default-container"
 // ErrNoContainer is the error for a container name that a pod does not have.
 var ErrNoContainer = errors.New("the pods have no container")
 
-// Resources are a pod's CPU requests and limits. Pods of one template share their storage, as the adapter keeps every pod's.
+// Resources are a pod's requests and limits. Pods of one template share their storage, as the adapter keeps every pod's.
 type Resources struct {
 	containers []unique.Handle[container]
 	// podLevel is usually unset. Its name is that of the container known to do the work, if one is.
@@ -26,8 +26,9 @@ type Resources struct {
 
 // container has a limit of 0 if it has none.
 type container struct {
-	name           string
-	request, limit float64
+	name                       string
+	request, limit             float64
+	memoryRequest, memoryLimit float64
 	// requested tells a request of 0, which the HPA accepts, from none.
 	requested bool
 }
@@ -37,6 +38,7 @@ func ResourcesOf(spec *corev1.PodSpec, annotations map[string]string, worker str
 	podLevel := container{name: cmp.Or(worker, annotations[defaultContainerAnnotation])}
 	if spec.Resources != nil {
 		podLevel.request, podLevel.limit = cores(spec.Resources.Requests), cores(spec.Resources.Limits)
+		podLevel.memoryRequest, podLevel.memoryLimit = bytesIn(spec.Resources.Requests), bytesIn(spec.Resources.Limits)
 	}
 	resources := Resources{podLevel: unique.Make(podLevel)}
 	for i := range spec.Containers {
@@ -53,6 +55,7 @@ func ResourcesOf(spec *corev1.PodSpec, annotations map[string]string, worker str
 
 func (r *Resources) add(spec *corev1.Container) {
 	one := container{name: spec.Name, request: cores(spec.Resources.Requests), limit: cores(spec.Resources.Limits)}
+	one.memoryRequest, one.memoryLimit = bytesIn(spec.Resources.Requests), bytesIn(spec.Resources.Limits)
 	one.requested = statesCPU(spec.Resources.Requests)
 	if !one.requested {
 		// The API server takes the limit where a template has no request.
@@ -65,6 +68,8 @@ func (r *Resources) add(spec *corev1.Container) {
 func statesCPU(list corev1.ResourceList) bool { return list[corev1.ResourceCPU].Format != "" }
 
 func cores(list corev1.ResourceList) float64 { return float64(list.Cpu().MilliValue()) / 1000 }
+
+func bytesIn(list corev1.ResourceList) float64 { return max(0, list.Memory().AsApproximateFloat64()) }
 
 func (r Resources) counted(only string) iter.Seq[container] {
 	return func(yield func(container) bool) {

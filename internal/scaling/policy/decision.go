@@ -14,6 +14,8 @@ type Decision struct {
 	Figures *Figures `json:"figures,omitempty"`
 	// Notices are things that an operator should know.
 	Notices []Problem `json:"notices,omitempty"`
+	// Sizing is nil without spec.sizing.
+	Sizing *Sizing `json:"sizing,omitempty"`
 	// HoldsCount is true when the value must not lower the count, even if that has risen since the observation.
 	HoldsCount bool `json:"-"`
 }

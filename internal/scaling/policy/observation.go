@@ -41,6 +41,8 @@ type Observation struct {
 	Memory *float64 `json:"memory,omitempty"`
 	// MemoryRequest is one pod's request, in bytes; 0 if unknown.
 	MemoryRequest float64 `json:"memoryRequest,omitempty"`
+	// Containers are needed only to size the pods.
+	Containers []Container `json:"containers,omitempty"`
 
 	// RequestRate and BadRate are in requests a second.
 	RequestRate *float64 `json:"requestRate,omitempty"`

@@ -7,6 +7,7 @@ import (
 
 	"github.com/foresail-dev/foresail/internal/scaling/fleet"
 	"github.com/foresail-dev/foresail/internal/scaling/pod"
+	"github.com/foresail-dev/foresail/internal/scaling/podsize"
 	"github.com/foresail-dev/foresail/internal/scaling/policy"
 	"github.com/foresail-dev/foresail/internal/scaling/settings"
 	"github.com/foresail-dev/foresail/internal/scaling/state"
@@ -36,6 +37,9 @@ const (
 
 // Checker checks each observation against those before. The zero value has seen none.
 type Checker struct {
+	// OriginalRequest is a pod's CPU request before sizing lowered it; 0 if pods are not sized. The caller keeps it up to date.
+	OriginalRequest float64
+
 	clock clock
 	// cpuTime and ratesTime are those of the last readings, in Unix milliseconds.
 	cpuTime, ratesTime int64
@@ -70,6 +74,10 @@ func (c *Checker) Check(o *policy.Observation, config *settings.Settings) Readin
 	// A target in cores needs no request; any will do as the unit.
 	r.Request = cmp.Or(r.CPURequest, config.Baseline.Cores*100/settings.AssumedCPUPercent)
 	r.Target = config.Baseline.Share(r.Request)
+	if r.Request < c.OriginalRequest {
+		// A target in cores was chosen for the original pod. A smaller one might never reach it.
+		r.Target = min(r.Target, max(podsize.BusyShare, config.Baseline.Share(c.OriginalRequest)))
+	}
 	if possibleCPU(o) && r.Request > 0 {
 		r.CPU, r.CPUAge = freshness(o.CPUTime, o.Time, &c.cpuTime)
 	}
@@ -183,6 +191,16 @@ func usable(value *float64) bool { return value != nil && *value >= 0 && *value 
 
 func possibleCPU(o *policy.Observation) bool {
 	return usable(o.CPU) && o.CPUPods > 0 && *o.CPU/float64(o.CPUPods) <= cmp.Or(overLimit*sane(o.CPULimit), mostCores)
+}
+
+// IsRubbish is true if a container has a figure that no real one could, or no reading of its memory.
+func IsRubbish(c policy.Container) bool {
+	for _, figure := range [...]float64{c.CPURequest, c.CPULimit, c.MemoryRequest, c.MemoryLimit, c.CPU, c.StartupCPU, c.Memory} {
+		if !usable(&figure) {
+			return true
+		}
+	}
+	return c.Name == "" || c.Memory == 0 || max(c.CPU, c.StartupCPU) > mostCores
 }
 
 // sane is 0 for a size that is unset or rubbish.

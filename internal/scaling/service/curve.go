@@ -105,10 +105,16 @@ func (c *curve) forgetFailures(share float64) {
 	c.due = 0
 }
 
-// halve moves the evidence to half the utilization, for when the unit has doubled.
-func (c *curve) halve() {
-	clear(c.bins[copy(c.bins[:], c.bins[octaveBins:]):])
-	c.due = 0
+// shift moves the evidence to factor times the utilization, for when the unit has changed. What leaves the grid is dropped.
+func (c *curve) shift(factor float64) {
+	before := c.bins
+	c.bins, c.due = [gridSize]bin{}, 0
+	for i, evidence := range before {
+		if moved := factor * utilizationAt(i); moved >= utilizationAt(0) && moved <= utilizationAt(gridSize-1) {
+			to := &c.bins[int(math.Round(position(moved)))]
+			to.readings, to.requests, to.bad = to.readings+evidence.readings, to.requests+evidence.requests, to.bad+evidence.bad
+		}
+	}
 }
 
 // fit recomputes fitted. Unless trustPrior, nothing far past the evidence counts as safe.

@@ -142,15 +142,6 @@ func (m *Objective) guessPodLoad(r *reading.Reading, rate float64, failing bool)
 	} else if !failing && guess > 2*m.podLoad {
 		m.podLoad *= 2
 		m.last.teaches = false
-		m.curve.halve()
+		m.curve.shift(0.5)
 	}
-}
-
-// followResize restates the cost of a request when a pod's size changes, so that it need not be found by failing.
-func (m *Objective) followResize(r *reading.Reading) {
-	if m.fullCores > 0 && m.cpuBound && math.Abs(r.FullCores/m.fullCores-1) > readingError {
-		m.cost.rescale(m.fullCores / r.FullCores)
-		m.podLoad, m.work = m.cost.podLoad(), nil
-	}
-	m.fullCores = r.FullCores
 }

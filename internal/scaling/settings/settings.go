@@ -17,6 +17,7 @@ import (
 	"github.com/foresail-dev/foresail/internal/scaling/algorithm"
 	"github.com/foresail-dev/foresail/internal/scaling/hpa"
 	"github.com/foresail-dev/foresail/internal/scaling/pod"
+	"github.com/foresail-dev/foresail/internal/scaling/podsize"
 	"github.com/foresail-dev/foresail/internal/scaling/policy"
 )
 
@@ -60,6 +61,8 @@ type Settings struct {
 	Baseline      hpa.CPUTarget
 
 	Drone v1alpha1.DroneSettings
+	// Sizing is nil unless the policy sizes its pods.
+	Sizing *podsize.Goal
 	// Notices are problems with the set-up that do not stop the policy.
 	Notices   []policy.Problem
 	Schedules []Schedule
@@ -164,6 +167,10 @@ func (s *Settings) readSpec(spec *v1alpha1.ScalingPolicySpec) (err error) {
 		if err != nil {
 			return err
 		}
+	}
+	s.Sizing, err = sizingOf(spec.Sizing)
+	if err != nil {
+		return err
 	}
 	maxSaving, err := spec.MaxSavingShare()
 	if err != nil {

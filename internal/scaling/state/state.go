@@ -53,6 +53,13 @@ type (
 	Point       = format2.Point
 	Ledger      = format2.Ledger
 	Saving      = format2.Saving
+
+	Sizing        = format2.Sizing
+	Size          = format2.Size
+	Problem       = format2.Problem
+	Container     = format2.Container
+	ContainerHour = format2.ContainerHour
+	FleetHour     = format2.FleetHour
 )
 
 // Encode marks state with the current format, and writes it as deflated gob.

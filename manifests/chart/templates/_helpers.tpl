@@ -55,6 +55,9 @@ subjects:
 - --keda-address=:{{ include "foresail.kedaPort" . }}
 - --keda-namespace={{ include "foresail.kedaNamespace" . }}
 {{- end }}
+{{- if (.Values.vpa).enabled }}
+- --vpa-recommender
+{{- end }}
 {{- if ne .Values.certificates.source "own" }}
 - --tls-cert-file=/etc/foresail/tls/tls.crt
 - --tls-private-key-file=/etc/foresail/tls/tls.key

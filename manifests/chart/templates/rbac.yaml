@@ -55,6 +55,14 @@ rules:
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]
     verbs: [create]
+  {{- if (.Values.vpa).enabled }}
+  - apiGroups: [autoscaling.k8s.io]
+    resources: [verticalpodautoscalers]
+    verbs: [get, list, watch]
+  - apiGroups: [autoscaling.k8s.io]
+    resources: [verticalpodautoscalers/status]
+    verbs: [patch]
+  {{- end }}
   {{- if .Values.apiService.enabled }}
   - apiGroups: [apiregistration.k8s.io]
     resources: [apiservices]

@@ -29,7 +29,7 @@ const (
 
 // Drone implements policy.Algorithm.
 type Drone struct {
-	goal           goal
+	goal           Goal
 	context        v1alpha1.DroneContext
 	filter         estimator.Filter
 	round          round
@@ -40,7 +40,7 @@ type Drone struct {
 
 // New builds a Drone that has learned nothing.
 func New(settings v1alpha1.DroneSettings) (*Drone, error) {
-	goal, err := goalOf(settings)
+	goal, err := GoalOf("spec.drone", settings)
 	if err != nil {
 		return nil, err
 	}

@@ -101,11 +101,11 @@ func (d *Drone) score(v view, count int) candidate {
 	performance += departure
 	o := candidate{
 		replicas:  count,
-		reward:    v.goal.performanceWeight*min(performance, 1) - v.goal.costWeight*v.cost(pods),
-		deviation: v.goal.performanceWeight * deviation,
+		reward:    v.goal.PerformanceWeight*min(performance, 1) - v.goal.CostWeight*v.cost(pods),
+		deviation: v.goal.PerformanceWeight * deviation,
 	}
 	// No optimism can make performance better than perfect, or idle pods would be worth exploring.
-	o.bound = v.goal.performanceWeight*min(performance+optimism*deviation, 1) - v.goal.costWeight*v.cost(pods)
+	o.bound = v.goal.PerformanceWeight*min(performance+optimism*deviation, 1) - v.goal.CostWeight*v.cost(pods)
 	return o
 }
 

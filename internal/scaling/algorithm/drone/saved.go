@@ -17,7 +17,7 @@ func (d *Drone) MarshalBinary() ([]byte, error) {
 	}
 	var data bytes.Buffer
 	err = gob.NewEncoder(&data).Encode(savedV1{
-		Format: savedFormat, Context: string(d.context), MaxCPU: d.goal.maxCPU, MaxMemory: d.goal.maxMemory, Filter: filter,
+		Format: savedFormat, Context: string(d.context), MaxCPU: d.goal.MaxCPU, MaxMemory: d.goal.MaxMemory, Filter: filter,
 		Round: d.round.stored(), Points: storedPoints(d.surrogate.points), Misses: d.forecastErrors.stored(), Downhold: d.stabilizer.stored(),
 	})
 	return data.Bytes(), err
@@ -39,7 +39,7 @@ func (d *Drone) UnmarshalBinary(data []byte) error {
 		restored.forecastErrors = newErrorHistogram()
 	}
 	restored.surrogate.points = state.Points.live()
-	if state.MaxCPU == d.goal.maxCPU && state.MaxMemory == d.goal.maxMemory {
+	if state.MaxCPU == d.goal.MaxCPU && state.MaxMemory == d.goal.MaxMemory {
 		restored.round = state.Round.live()
 	}
 	filter, err := filterOf(d.context)

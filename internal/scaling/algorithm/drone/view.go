@@ -18,7 +18,7 @@ const (
 // view is a situation with the load that the context expects. Its methods are the priors.
 type view struct {
 	*policy.Situation
-	goal           goal
+	goal           Goal
 	forecastErrors *errorHistogram
 	expected       float64
 }
@@ -61,9 +61,9 @@ func (v view) prior(demand, pods float64) (performance, badLoad float64) {
 // missingReading names a capped resource whose use is unknown. No CPU at no load is a true reading.
 func (v view) missingReading() string {
 	switch {
-	case v.goal.maxCPU > 0 && v.CPU == 0 && v.Load > 0:
+	case v.goal.MaxCPU > 0 && v.CPU == 0 && v.Load > 0:
 		return "CPU"
-	case v.goal.maxMemory > 0 && v.Memory == 0:
+	case v.goal.MaxMemory > 0 && v.Memory == 0:
 		return "memory"
 	}
 	return ""
@@ -74,11 +74,11 @@ type footprint struct{ cpu, memory, utilization float64 }
 
 func (v view) footprint() footprint {
 	f := footprint{utilization: v.utilization()}
-	if v.goal.maxCPU > 0 {
-		f.cpu = v.CPU / v.goal.maxCPU
+	if v.goal.MaxCPU > 0 {
+		f.cpu = v.CPU / v.goal.MaxCPU
 	}
-	if v.goal.maxMemory > 0 {
-		f.memory = v.Memory / v.goal.maxMemory
+	if v.goal.MaxMemory > 0 {
+		f.memory = v.Memory / v.goal.MaxMemory
 	}
 	return f
 }

@@ -37,6 +37,7 @@ type Memory struct {
 	Comparison     format1.Comparison
 	Ledger         Ledger
 	Saving         Saving
+	Sizing         Sizing
 	Drops          format1.Drops
 	Health         format1.Health
 }

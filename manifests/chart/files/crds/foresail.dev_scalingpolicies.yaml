@@ -308,6 +308,74 @@ spec:
                 maxLength: 253
                 pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?)?$
                 type: string
+              sizing:
+                description: Sizing, even if empty, makes the policy recommend its
+                  pods' requests.
+                properties:
+                  corePrice:
+                    description: CorePrice is that of a core-hour. The default is
+                      0.04.
+                    maximum: 1000000
+                    minimum: 0
+                    type: number
+                  costWeight:
+                    description: CostWeight is the weight of cost in public mode.
+                      The default is 1.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  maxCPU:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: MaxCPU caps the CPU that the whole fleet requests
+                      in private mode. It bounds the size of a pod, and never the
+                      count.
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
+                  maxMemory:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: MaxMemory caps the memory that the whole fleet requests
+                      in private mode.
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
+                  memoryPrice:
+                    description: MemoryPrice is that of a GiB-hour. The default is
+                      0.005.
+                    maximum: 1000000
+                    minimum: 0
+                    type: number
+                  mode:
+                    description: Mode is public by default.
+                    enum:
+                    - public
+                    - private
+                    type: string
+                  performanceWeight:
+                    description: PerformanceWeight is the weight of performance in
+                      public mode, relative to CostWeight. The default is 1.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                type: object
+                x-kubernetes-validations:
+                - message: private mode needs maxCPU or maxMemory
+                  rule: '!has(self.mode) || self.mode != ''private'' || has(self.maxCPU)
+                    || has(self.maxMemory)'
+                - message: maxCPU and maxMemory apply only in private mode
+                  rule: (has(self.mode) && self.mode == 'private') || !(has(self.maxCPU)
+                    || has(self.maxMemory))
+                - message: performanceWeight and costWeight apply only in public mode
+                  rule: '!has(self.mode) || self.mode != ''private'' || !(has(self.performanceWeight)
+                    || has(self.costWeight))'
+                - fieldPath: .maxCPU
+                  message: want an amount of CPU, such as 40 or 500m
+                  rule: '!has(self.maxCPU) || type(self.maxCPU) == int || self.maxCPU.matches(''^[0-9.]{1,20}[numk]?$'')'
+                - fieldPath: .maxMemory
+                  message: want an amount of memory, such as 64Gi
+                  rule: '!has(self.maxMemory) || type(self.maxMemory) == int || self.maxMemory.matches(''^[0-9.]{1,20}([mkKMGTP]i?|e[0-9]{1,2})?$'')'
               startupSeconds:
                 description: StartupSeconds is the time from a pod's creation to Ready.
                   The default is measured from the pods.
@@ -542,6 +610,42 @@ spec:
                 - memoryGiBHours
                 - podHours
                 - since
+                type: object
+              sizing:
+                description: Sizing is absent without spec.sizing, and until there
+                  is a recommendation.
+                properties:
+                  containers:
+                    items:
+                      description: ContainerRequests are one container's.
+                      properties:
+                        cpuRequest:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        memoryRequest:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        name:
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  monthlySaving:
+                    description: MonthlySaving is an estimate, against the size that
+                      the pods had at first.
+                    type: number
+                required:
+                - containers
                 type: object
               startupSeconds:
                 description: StartupSeconds is the pod start-up time in use.

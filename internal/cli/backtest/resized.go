@@ -1,0 +1,92 @@
+package backtest
+
+import (
+	"context"
+
+	"github.com/foresail-dev/foresail/internal/cli/size"
+	"github.com/foresail-dev/foresail/internal/scaling/hpa"
+	"github.com/foresail-dev/foresail/internal/scaling/podsize"
+)
+
+// growthMargin is kept in a smaller pod for load that outgrows the record, unless an objective would add pods for that.
+const growthMargin = 1.15
+
+// resizable replays a scenario with pods of other sizes.
+type resizable struct {
+	set   *setup
+	scene *scenario
+}
+
+func (r resizable) replay() *size.Replay {
+	made := &size.Replay{Policy: r.set.adopted, Allowed: r.allowed, Run: r.run, Warnings: r.scene.warnings}
+	if r.set.objective != nil {
+		made.Objective = r.set.objective.Target
+	}
+	return made
+}
+
+// allowed is the budget, or the present share if that is already over it. With no budget it is as in a backtest.
+func (r resizable) allowed(present float64) float64 {
+	switch budget := r.set.settings.Budget; {
+	case budget == 0:
+		return present + negligibleOverload
+	case r.set.adopted:
+		return max(present, goalMargin*budget)
+	default:
+		return max(present, budget)
+	}
+}
+
+func (r resizable) run(ctx context.Context, requests []podsize.Size, minReplicas int) (size.Outcome, error) {
+	set, scene := *r.set, *r.scene
+	set.settings.Rules.Min, set.settings.BaselineRules.Min, set.settings.Sizing = minReplicas, minReplicas, nil
+	if requests != nil && !resize(&set, &scene, r.counted(requests)) {
+		return size.Outcome{Pods: float64(set.settings.Rules.Max), BadShare: 1}, nil
+	}
+	var outcome *run
+	var err error
+	if set.adopted {
+		outcome, err = replayForesail(ctx, &set, &scene, false, nil)
+	} else {
+		outcome, err = replayHPA(ctx, &set, &scene, set.currentHPA(), false)
+	}
+	if err != nil {
+		return size.Outcome{}, err
+	}
+	return size.Outcome{Pods: outcome.PodHours / scene.counted().Hours(), BadShare: outcome.BadShare()}, nil
+}
+
+// counted is the CPU request of the containers that the HPA counts.
+func (r resizable) counted(requests []podsize.Size) (cores float64) {
+	for i, container := range podsize.PodOf(&r.set.subject.Pod.Spec, nil, nil).Containers {
+		if only := r.set.settings.Container; only == "" || container.Name == only {
+			cores += requests[i].CPU
+		}
+	}
+	return cores
+}
+
+// resize gives the same program a pod that gets no more than it requests, and keeps the targets at the same cores.
+// It is false if such a pod could not even idle.
+func resize(set *setup, scene *scenario, request float64) bool {
+	before, pod, usable := set.pod, &set.pod, 1/growthMargin
+	if set.adopted && set.settings.HasObjective() {
+		usable = 1
+	}
+	for _, target := range []*hpa.CPUTarget{&set.settings.Baseline, &set.settings.Guard} {
+		*target = target.InCores(before.request)
+	}
+	scale := before.request / request
+	pod.request, pod.idle, pod.full, pod.reach = request, scale*before.idle, scale*before.full, min(scale*before.reach, usable)
+	if pod.idle >= pod.reach {
+		return false
+	}
+	service := &scene.service
+	smaller := pod.service(service.PodRate/before.fullness(before.reach), scene.curve)
+	service.PodRate, service.CPURequest, service.IdleCPU, service.FullCPU = smaller.PodRate, smaller.CPURequest, smaller.IdleCPU, smaller.FullCPU
+	// The record cannot show how requests queue for a CPU that is nearly used up, so that takes the assumed curve.
+	queueing, tightness := assumedCurve, (pod.reach-pod.idle)/(usable-pod.idle)
+	queueing.floor = scene.curve.floor
+	service.Curve = func(busy float64) float64 { return max(smaller.Curve(busy), queueing.badShare(tightness*busy)) }
+	return true
+}

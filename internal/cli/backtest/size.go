@@ -1,0 +1,170 @@
+package backtest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/foresail-dev/foresail/api/v1alpha1"
+	"github.com/foresail-dev/foresail/internal/cli/manifest"
+	"github.com/foresail-dev/foresail/internal/cli/size"
+	"github.com/foresail-dev/foresail/internal/prometheus/history"
+	"github.com/foresail-dev/foresail/internal/scaling/hpa"
+	"github.com/foresail-dev/foresail/internal/scaling/pod"
+	"github.com/foresail-dev/foresail/internal/scaling/podsize"
+	"github.com/foresail-dev/foresail/internal/scaling/policy"
+)
+
+// Recorded is a Source that also has each container's past.
+type Recorded interface {
+	Source
+	// usage fills in the containers' own.
+	usage(context.Context, *Subject, []podsize.Container) (history.Pods, error)
+}
+
+func (p Prometheus) usage(ctx context.Context, subject *Subject, containers []podsize.Container) (history.Pods, error) {
+	pods, err := history.FetchUsage(ctx, p.Client, p.request(subject.HPA), containers)
+	return pods, withHint(err)
+}
+
+// Size recommends one HPA's pod size.
+func Size(ctx context.Context, subject *Subject, source Recorded, options Options) (*size.Result, error) {
+	if err := cmp.Or(options.Check(), subject.read(ctx)); err != nil {
+		return nil, err
+	}
+	if subject.Pod == nil || len(subject.Pod.Spec.Containers) == 0 {
+		target := subject.HPA.Spec.ScaleTargetRef
+		if subject.kube == nil {
+			return nil, fmt.Errorf("%s %q, whose containers are to be sized, is not in the manifests; add it to the -f file, or give its folder", target.Kind, target.Name)
+		}
+		return nil, fmt.Errorf("%s %q does not exist or cannot be read, so its containers are unknown", target.Kind, target.Name)
+	}
+	var replay func(context.Context) (*size.Replay, error)
+	if subject.replaysOnCPU() {
+		replay = func(ctx context.Context) (*size.Replay, error) {
+			found, err := completeObjective(ctx, subject, source, &options)
+			if err != nil {
+				return nil, err
+			}
+			set, err := newSetup(*subject, &options)
+			if err != nil {
+				return nil, err
+			}
+			scene, err := source.scenario(ctx, set)
+			if err != nil {
+				return nil, err
+			}
+			scene.addConditions(set)
+			if found.warning != "" {
+				scene.warn("%s", found.warning)
+			}
+			return resizable{set, scene}.replay(), nil
+		}
+	}
+	return recommend(ctx, subject, source, &options, replay)
+}
+
+// replaysOnCPU is false for a queue's consumer, and for an HPA that has no CPU metric or cannot compute it.
+func (s *Subject) replaysOnCPU() bool {
+	target, hasCPU := hpa.CPUTargetOf(&s.HPA.Spec)
+	_, err := pod.CapacityOf(s.Pod, s.worker(target), "")
+	return hasCPU && err == nil && (s.objective() == nil || s.objective().MaxWait == nil)
+}
+
+func (s *Subject) worker(target hpa.CPUTarget) string {
+	if s.Policy == nil {
+		return target.Container
+	}
+	return cmp.Or(s.Policy.Spec.Container, target.Container)
+}
+
+func recommend(ctx context.Context, subject *Subject, source Recorded, options *Options, replay func(context.Context) (*size.Replay, error)) (*size.Result, error) {
+	target, _ := hpa.CPUTargetOf(&subject.HPA.Spec)
+	ranges, rangesErr := subject.limitRanges(ctx)
+	workload := &size.Workload{
+		HPA: subject.name(), Pod: podsize.PodOf(&subject.Pod.Spec, subject.template, ranges), Target: target,
+		MinReplicas: cmp.Or(options.MinReplicas, hpa.RulesOf(&subject.HPA.Spec).Min), Replay: replay,
+	}
+	workload.Pod.Worker = subject.worker(target)
+	pods, err := source.usage(ctx, subject, workload.Pod.Containers)
+	switch {
+	case errors.Is(err, history.ErrNoHistory):
+		return size.Refusal(workload.HPA, policy.Problemf(v1alpha1.ReasonTooLittleHistory, "too little history: %v", err)), nil
+	case err != nil:
+		return nil, err
+	case rangesErr != nil:
+		workload.Warnings = append(workload.Warnings, fmt.Sprintf("The namespace's LimitRanges cannot be read, and may refuse these requests: %v.", rangesErr))
+	}
+	if len(pods.Others) > 0 {
+		workload.Warnings = append(workload.Warnings, fmt.Sprintf("The pods have containers that the manifest does not: %s. "+
+			"A target on the whole pod counts their requests too, so size it from the cluster, as hpa/%s.", strings.Join(pods.Others, ", "), subject.HPA.Name))
+	}
+	workload.RecordedPods = pods.Mean
+	for i := range workload.Pod.Containers {
+		subject.addKills(&workload.Pod.Containers[i])
+	}
+	return size.Recommend(ctx, workload, podsize.Prices{Core: options.CorePrice, GiB: options.MemoryPrice})
+}
+
+// addKills counts an OOM kill that a pod's status shows, which Prometheus may have no series for.
+func (s *Subject) addKills(container *podsize.Container) {
+	for i := range s.pods {
+		for _, kill := range pod.KillsOf(&s.pods[i]) {
+			if last := len(container.Usage) - 1; kill.Container == container.Name && last >= 0 {
+				killedAt := cmp.Or(container.Limit.Memory, max(container.Usage.Peak().Memory, container.Request.Memory))
+				container.Usage[last].KilledAt = max(container.Usage[last].KilledAt, killedAt)
+			}
+		}
+	}
+}
+
+func (s *Subject) limitRanges(ctx context.Context) ([]corev1.LimitRange, error) {
+	switch {
+	case s.kube != nil:
+		return s.kube.LimitRanges(ctx, s.HPA.Namespace)
+	case s.file != nil:
+		return s.file.LimitRanges(s.HPA.Namespace)
+	}
+	return nil, nil
+}
+
+// Change gives a result its change, and returns the files of the user's that it edited.
+func (s *Subject) Change(ctx context.Context, result *size.Result) ([]*manifest.File, error) {
+	if !result.Changes() {
+		return nil, nil
+	}
+	if s.kube == nil {
+		return result.Edit(s.manifests)
+	}
+	manifests, err := size.ManifestsOf(ctx, s.kube, s.HPA, s.Policy, cmp.Or(s.template, &s.Pod.Spec))
+	if err == nil {
+		_, err = result.Edit(manifests)
+	}
+	return nil, err
+}
+
+// addSize gives a backtest its pod size, where the source has the history for it. A failure costs the backtest nothing.
+func (r *Result) addSize(ctx context.Context, source Source, set *setup, scene *scenario) {
+	recorded, hasUsage := source.(Recorded)
+	subject := &set.subject
+	if !hasUsage || subject.Pod == nil || len(subject.Pod.Spec.Containers) == 0 || set.options.CPURequest > 0 || set.options.CPULimit > 0 {
+		return
+	}
+	var replay func(context.Context) (*size.Replay, error)
+	if subject.replaysOnCPU() && !set.isQueue() {
+		replay = func(context.Context) (*size.Replay, error) {
+			// The backtest has already given the scenario's warnings.
+			made := resizable{set, scene}.replay()
+			made.Warnings = nil
+			return made, nil
+		}
+	}
+	var err error
+	if r.Size, err = recommend(ctx, subject, recorded, set.options, replay); err != nil {
+		r.Size = size.Refusal(r.HPA, policy.Problemf(v1alpha1.ReasonHistoryUnavailable, "%v", err))
+	}
+}

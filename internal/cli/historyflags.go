@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"time"
+
+	"github.com/prometheus/common/model"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/foresail-dev/foresail/internal/cli/adopt"
+	"github.com/foresail-dev/foresail/internal/cli/backtest"
+	"github.com/foresail-dev/foresail/internal/cli/propose"
+	"github.com/foresail-dev/foresail/internal/prometheus/prom"
+	"github.com/foresail-dev/foresail/internal/scaling/podsize"
+)
+
+// longestBacktest keeps the replay's memory in bounds. It is also the longest trace.
+const longestBacktest = 400 * 24 * time.Hour
+
+var errOneHPA = errors.New("--pods and --requests are for one HPA, and cannot go with -A or any other selection of several")
+
+// historyFlags are what backtest and size share: whose past to read, where from, and how to judge it.
+type historyFlags struct {
+	hpa   hpaSource
+	since model.Duration
+	until time.Time
+
+	prometheus prom.Options
+	history    backtest.Prometheus
+	options    backtest.Options
+}
+
+func (f *historyFlags) addSince(flags *pflag.FlagSet, usage string) {
+	flags.Var(&f.since, "since", usage)
+	flags.Lookup("since").DefValue = ""
+}
+
+func (f *historyFlags) addPrices(flags *pflag.FlagSet) {
+	flags.Float64Var(&f.options.CorePrice, "core-price", podsize.DefaultPrices.Core, "price of a core-hour")
+	flags.Float64Var(&f.options.MemoryPrice, "memory-price", podsize.DefaultPrices.GiB, "price of a GiB-hour, for the pods' size")
+}
+
+func (f *historyFlags) addObjective(flags *pflag.FlagSet) {
+	objective := &f.options.Objective
+	flags.StringVar(&objective.Target, "objective", "", "`share` of requests that must be good, such as 99.8%, or auto for one that the service has been keeping (default: the policy's)")
+	flags.StringVar(&objective.Requests, "requests", "", "PromQL `query` for all requests, or arriving messages, a second (default: the policy's, or found in Prometheus)")
+	flags.StringVar(&objective.Bad, "bad", "", "PromQL `query` for bad requests a second")
+	flags.StringVar(&objective.Good, "good", "", "PromQL `query` for good requests a second, in place of --bad")
+}
+
+func (f *historyFlags) addPrometheus(flags *pflag.FlagSet) {
+	f.prometheus.AddFlags(flags)
+	flags.Var(&f.history.Selector, "selector", "label matchers for every query, in a store with several clusters, such as cluster=prod")
+	flags.StringVar(&f.history.Pods, "pods", "", "`regexp` for the pods' names (default: from the workload's kind and name)")
+	flags.TimeVar(&f.until, "until", time.Time{}, []string{time.RFC3339, time.DateOnly}, "when the history ends, such as 2026-01-12 (default: now)")
+}
+
+// connect completes f.history.
+func (f *historyFlags) connect(cmd *cobra.Command, shared *globals) (err error) {
+	const week = 7 * 24 * time.Hour
+	f.history.Networks = &propose.Networks{}
+	f.history.To = cmp.Or(f.until, time.Now())
+	f.history.From = f.history.To.Add(-cmp.Or(time.Duration(f.since), week))
+	f.history.Client, err = shared.connectPrometheus(cmd, f.prometheus)
+	return err
+}
+
+// subjects also reports the files of a folder that cannot be used.
+func (f *historyFlags) subjects(cmd *cobra.Command, shared *globals, readsHistory bool) ([]backtest.Subject, []adopt.Change, error) {
+	switch {
+	case f.hpa.path != "":
+		entries, refused, err := f.hpa.entries(cmd)
+		// Only a history needs a namespace, and there may be no kubeconfig.
+		var namespace string
+		if readsHistory {
+			namespace, _, _ = shared.kube.ToRawKubeConfigLoader().Namespace()
+			namespace = cmp.Or(*shared.kube.Namespace, namespace, "default")
+		}
+		return backtest.InManifests(entries, namespace), refused, err
+	case f.hpa.isEmpty():
+		return []backtest.Subject{{}}, nil, nil
+	}
+	kube, namespace, err := shared.connect()
+	if err != nil {
+		return nil, nil, err
+	}
+	subjects, err := backtest.InCluster(cmd.Context(), kube, f.hpa.scope(namespace), f.hpa.selection)
+	if err == nil && len(subjects) == 0 {
+		err = f.hpa.noneIn(namespace)
+	}
+	return subjects, nil, err
+}

@@ -1,0 +1,108 @@
+package podsize
+
+import (
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
+)
+
+const (
+	hoursInDay  = 24
+	hoursInWeek = 7 * hoursInDay
+)
+
+// Hour is what one container used in an hour, over all of a workload's pods.
+type Hour struct {
+	// CPU is the pods' mean at their busiest moment, and StartupCPU the most that a starting pod used, in cores.
+	CPU, StartupCPU float64
+	// Memory is the largest working set of any pod, and KilledAt that of one which ran out of memory, in bytes.
+	Memory, KilledAt float64
+	// Throttled is the share of the scheduler's periods in which the CPU limit held it back.
+	Throttled float64
+}
+
+// Usage is the hours that have readings, oldest first.
+type Usage []Hour
+
+// Peak is the most that was used of each resource.
+func (u Usage) Peak() (peak Size) {
+	for i := range u {
+		peak = peak.Max(Size{u[i].CPU, u[i].Memory})
+	}
+	return peak
+}
+
+// killedAt is the most memory at which the container was killed; 0 if it never was.
+func (u Usage) killedAt() (bytes float64) {
+	for i := range u {
+		bytes = max(bytes, u[i].KilledAt)
+	}
+	return bytes
+}
+
+// startupCPU is the median over the hours in which a pod started.
+func (u Usage) startupCPU() float64 {
+	var starts []float64
+	for i := range u {
+		if u[i].StartupCPU > 0 {
+			starts = append(starts, u[i].StartupCPU)
+		}
+	}
+	return quantile(starts, 0.5)
+}
+
+// throttled is the share of periods in the worst hours, leaving out the odd one.
+func (u Usage) throttled() float64 {
+	const worstHours = 0.95
+	shares := make([]float64, len(u))
+	for i := range u {
+		shares[i] = u[i].Throttled
+	}
+	return quantile(shares, worstHours)
+}
+
+// memoryPerCore is how much more memory a busier pod uses, by least squares.
+func (u Usage) memoryPerCore() float64 {
+	cores, bytes := make([]float64, len(u)), make([]float64, len(u))
+	for i := range u {
+		cores[i], bytes[i] = u[i].CPU, u[i].Memory
+	}
+	if _, slope := stat.LinearRegression(cores, bytes, nil, false); slope > 0 {
+		return slope
+	}
+	return 0
+}
+
+const (
+	// Memory keeps growing if it gains leastGrowth a day, and steadyShare of its changes are rises.
+	leastGrowth, steadyShare = 0.01, 0.85
+	// growthSpan is how many of the latest changes count.
+	growthSpan = 2 * hoursInDay
+)
+
+// growth is the share by which memory keeps growing each day; 0 if it does not.
+func (u Usage) growth() float64 {
+	// Day on day, the load's own cycle cancels out. Hour on hour, a leak shows between the restarts that reset it.
+	return max(u.growthOver(hoursInDay), u.growthOver(1))
+}
+
+func (u Usage) growthOver(lag int) float64 {
+	var changes []float64
+	for i := max(lag, len(u)-growthSpan); i < len(u); i++ {
+		changes = append(changes, u[i].Memory/u[i-lag].Memory-1)
+	}
+	daily := quantile(changes, 0.5) * hoursInDay / float64(lag)
+	if quantile(changes, 1-steadyShare) > 0 && daily >= leastGrowth {
+		return daily
+	}
+	return 0
+}
+
+// quantile sorts values, and is 0 if there are none.
+func quantile(values []float64, share float64) float64 {
+	if len(values) == 0 {
+		return 0
+	}
+	slices.Sort(values)
+	return values[min(int(share*float64(len(values))), len(values)-1)]
+}
