@@ -19,9 +19,9 @@ import (
 )
 
 const (
-	// ScalerAuthoritySecret, in the adapter's namespace, holds the scaler's authorities.
+	// ScalerAuthoritySecret holds the scaler's authorities, in the adapter's namespace.
 	ScalerAuthoritySecret = "foresail-keda-ca"
-	// ScalerClientSecret, in KEDA's namespace, holds the bundle, and the certificate and key that KEDA presents.
+	// ScalerClientSecret holds the bundle, and the certificate and key that KEDA presents, in KEDA's namespace.
 	ScalerClientSecret = "foresail-keda"
 )
 

@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"runtime"
 	"testing"
+	"time"
 
+	"github.com/foresail-dev/foresail/api/v1alpha1"
 	"github.com/foresail-dev/foresail/internal/sim"
 )
 
@@ -28,6 +30,19 @@ func BenchmarkBanditDecision(b *testing.B) {
 			b.ReportMetric(held/1024, "KiB-held")
 			b.ReportMetric(float64(saved)/1024, "KiB-saved")
 		})
+	}
+}
+
+// BenchmarkQueueDecision times whole decisions for a consumer that sleeps between batches, after a day of them.
+func BenchmarkQueueDecision(b *testing.B) {
+	service, load := consumer(time.Minute), batches(24*hour)
+	settings := queueSettings(b, v1alpha1.Bandit, &service, 0)
+	run := service.Start(load.Start, sim.NewAdopted(settings, newEngine(b, settings)))
+	for _, rate := range load.Rates {
+		run.Serve(rate)
+	}
+	for step := 0; b.Loop(); step++ {
+		run.Serve(load.Rates[step%len(load.Rates)])
 	}
 }
 

@@ -28,7 +28,7 @@ func consumer(maxWait time.Duration) sim.Service {
 }
 
 // queueSettings have no guard, so that every pod is the policy's doing.
-func queueSettings(t *testing.T, algorithm v1alpha1.Algorithm, service *sim.Service, minReplicas int) settings.Settings {
+func queueSettings(t testing.TB, algorithm v1alpha1.Algorithm, service *sim.Service, minReplicas int) settings.Settings {
 	t.Helper()
 	live, err := sim.QueueSettings(algorithm, service, sim.QueueHPA(100, minReplicas, maxReplicas), budget)
 	if err != nil {

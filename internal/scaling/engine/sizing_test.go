@@ -29,29 +29,35 @@ func sizedSettings(fullCPU float64) settings.Settings {
 	return live
 }
 
-func TestWhatWasLearnedOfAPodCarriesAcrossAResize(t *testing.T) {
+// afterResize is the two hours after pods of one core come to request these cores.
+func afterResize(t *testing.T, fullCPU, cores float64) record {
 	const resizedAt, length = 6 * hour, 8 * hour
+	live, load := sizedSettings(fullCPU), steadyLoad(length)
+	run := sizedService(fullCPU).Start(load.Start, sim.NewAdopted(live, newEngine(t, live)))
+	var steps record
+	for i, rate := range load.Rates {
+		// The updater takes half of the pods at a time, and the mean request moves with them.
+		if since := time.Duration(i)*sim.Step - resizedAt; since >= 0 {
+			run.Resize(1+(cores-1)*min(1, 0.5+float64(since/time.Minute)/2), podsize.GiB)
+		}
+		steps = append(steps, step{Moment: run.Serve(rate)})
+	}
+	return steps.between(resizedAt, length)
+}
+
+func TestWhatWasLearnedOfAPodCarriesAcrossAResize(t *testing.T) {
 	for name, c := range map[string]struct{ fullCPU, cores, fewest, most float64 }{
 		"smaller, and bound by workers": {0.3, 0.5, 0.95, 1.08},
 		"smaller, and bound by CPU":     {1, 0.75, 1.25, 1.5},
 		"larger, and bound by workers":  {0.3, 2, 0.95, 1.08},
 		"larger, and bound by CPU":      {1, 2, 0.95, 1.15},
 	} {
-		live, load := sizedSettings(c.fullCPU), steadyLoad(length)
-		run := sizedService(c.fullCPU).Start(load.Start, sim.NewAdopted(live, newEngine(t, live)))
-		var steps record
-		for i, rate := range load.Rates {
-			// The updater takes half of the pods at a time, and the mean request moves with them.
-			if since := time.Duration(i)*sim.Step - resizedAt; since >= 0 {
-				run.Resize(1+(c.cores-1)*min(1, 0.5+float64(since/time.Minute)/2), podsize.GiB)
-			}
-			steps = append(steps, step{Moment: run.Serve(rate)})
-		}
-		after := steps.between(resizedAt, length)
-		change := after.meanPods() / steps.between(resizedAt-2*hour, resizedAt).meanPods()
+		// The count also drifts as the budget is paced, so the same hours with no resize are the control.
+		resized := afterResize(t, c.fullCPU, c.cores)
+		change := resized.meanPods() / afterResize(t, c.fullCPU, 1).meanPods()
 		atLeast(t, name+": the change in pods", change, c.fewest)
 		atMost(t, name+": the change in pods", change, c.most)
-		atMost(t, name+": the bad share", after.badShare(), 2*budget)
+		atMost(t, name+": the bad share", resized.badShare(), 2*budget)
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// PolicyKey, in the metadata of a trigger for Foresail's scaler, names the ScalingPolicy.
+	// PolicyKey names the ScalingPolicy, in the metadata of a trigger for Foresail's scaler.
 	PolicyKey = "scalingPolicy"
 	// Authentication is the name of the chart's ClusterTriggerAuthentication.
 	Authentication = "foresail"

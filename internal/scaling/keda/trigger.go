@@ -3,10 +3,10 @@ package keda
 import (
 	"cmp"
 	"fmt"
-	"net/url"
 	"path"
 	"strconv"
 	"strings"
+	"text/template"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 
@@ -84,7 +84,7 @@ func (t *Trigger) scaler() scaler {
 	m := t.Metadata
 	switch t.Type {
 	case "rabbitmq":
-		metric := "rabbitmq-" + url.QueryEscape(m["queueName"])
+		metric := "rabbitmq-" + template.URLQueryEscaper(m["queueName"])
 		if m["mode"] == "" && m["value"] == "" {
 			return scaler{metric: metric, key: "queueLength", byDefault: "20"}
 		}
@@ -117,7 +117,7 @@ func (t *Trigger) scaler() scaler {
 	case "nsq":
 		return scaler{metric: "nsq-" + m["topic"] + "-" + m["channel"], key: "depthThreshold", byDefault: "10"}
 	case "beanstalkd":
-		return scaler{metric: "beanstalkd-" + url.QueryEscape(m["tube"]), key: "value"}
+		return scaler{metric: "beanstalkd-" + template.URLQueryEscaper(m["tube"]), key: "value"}
 	case "prometheus":
 		return scaler{metric: "prometheus", key: "threshold"}
 	}

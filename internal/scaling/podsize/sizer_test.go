@@ -46,7 +46,7 @@ func newWorld() *world {
 
 func (w *world) now() time.Time { return time.Unix(1.8e9, 0).Add(w.elapsed) }
 
-func (w *world) run(length time.Duration) *policy.Sizing {
+func (w *world) run(length time.Duration) policy.Sizing {
 	for end := w.elapsed + length; w.elapsed < end; w.elapsed += tick {
 		load := w.load * (0.75 + 0.25*math.Sin(2*math.Pi*float64(w.elapsed)/float64(day)))
 		pods := max(3, math.Ceil(load/(0.7*w.size.CPU)))
@@ -64,10 +64,10 @@ func (w *world) run(length time.Duration) *policy.Sizing {
 			w.sizes, w.resized = append(w.sizes, w.size), append(w.resized, w.elapsed)
 		}
 	}
-	return w.Recommendation()
+	return *w.Recommendation()
 }
 
-func wantReason(t *testing.T, got *policy.Sizing, reason string) {
+func wantReason(t *testing.T, got policy.Sizing, reason string) {
 	t.Helper()
 	if got.Reason != reason {
 		t.Errorf("got %+v, want %s", got, reason)
@@ -173,7 +173,7 @@ func TestALeakStopsTheStepsAndIsNotFedForEver(t *testing.T) {
 		w.memory += 6 * MiB
 		w.run(time.Hour)
 	}
-	wantReason(t, w.Recommendation(), v1alpha1.ReasonMemoryGrowing)
+	wantReason(t, *w.Recommendation(), v1alpha1.ReasonMemoryGrowing)
 	if w.size.Memory != GiB || w.size.CPU < 0.2 {
 		t.Errorf("the pods have %v, by way of %v", w.size, w.sizes)
 	}
