@@ -65,7 +65,9 @@ func randomQueueCases() map[string]hpaCase {
 	for i := range cases {
 		target := 1 + random.IntN(30)
 		limited := hpaDirection(0, podsLimit(4+random.Int32N(8), hpaForever), percentLimit(100, hpaForever))
-		walk := hpaCase{toZero: true, max: 20, backlogTarget: fmt.Sprint(target), behavior: &hpaBehavior{ScaleUp: limited, ScaleDown: hpaDirection(0)}}
+		// The limit on scale-up counts earlier scale-downs, which the controller forgets after their own period.
+		free := hpaDirection(0, podsLimit(10000, hpaForever))
+		walk := hpaCase{toZero: true, max: 20, backlogTarget: fmt.Sprint(target), behavior: &hpaBehavior{ScaleUp: limited, ScaleDown: free}}
 		if i == 0 {
 			walk.behavior = hpaUnlimited()
 		}

@@ -63,7 +63,7 @@ func (p *twins) backfill() {
 func (p *twins) setLoad(cores float64) {
 	sharedPrometheus(p.t).Set(p.rate, twinRequestsPerCore*cores)
 	for _, workload := range []*rig.Workload{p.web, p.plain} {
-		workload.Script(func(pods *rig.Behavior) { pods.Load, pods.IdleCPU = cores, idleCores })
+		workload.Script(func(pods *rig.Behavior) { pods.Load, pods.IdleCPU, pods.Averaged = cores, idleCores, true })
 	}
 }
 

@@ -22,6 +22,8 @@ const AppLabel = "app"
 type Behavior struct {
 	// Load is the cores that the Ready pods share, in their first container, each up to its CPU limit.
 	Load float64
+	// Averaged makes Load show as metrics-server would show it: as a mean over a window, and only for pods that served all of it.
+	Averaged bool
 	// IdleCPU is the cores that each pod burns in its first container, whatever its load.
 	IdleCPU float64
 	// StartingCPU is the cores that a pod burns, beside its share, until Warmup after it is Ready.
@@ -53,6 +55,7 @@ type Node struct {
 	mu        sync.Mutex
 	behaviors map[client.ObjectKey]Behavior
 	running   map[types.UID]*runningPod
+	shares    map[client.ObjectKey][]share
 }
 
 func appOf(pod *corev1.Pod) client.ObjectKey {
@@ -67,6 +70,7 @@ func (n *Node) Script(namespace, app string, edit func(*Behavior)) {
 	behavior := n.behaviors[key]
 	edit(&behavior)
 	n.behaviors[key] = behavior
+	n.noteShare(key)
 }
 
 func (n *Node) behavior(app client.ObjectKey) Behavior {
@@ -95,7 +99,10 @@ func (n *Node) Endpoints(namespace, app string) []string {
 func (c *Cluster) startNode(ctx context.Context) error {
 	informer := coreinformers.NewFilteredPodInformer(c.Clientset, "", 0,
 		cache.Indexers{cache.NamespaceIndex: cache.MetaNamespaceIndexFunc}, nil)
-	n := &Node{cluster: c, pods: informer.GetIndexer(), behaviors: map[client.ObjectKey]Behavior{}, running: map[types.UID]*runningPod{}}
+	n := &Node{
+		cluster: c, pods: informer.GetIndexer(),
+		behaviors: map[client.ObjectKey]Behavior{}, running: map[types.UID]*runningPod{}, shares: map[client.ObjectKey][]share{},
+	}
 	c.Node = n
 
 	life, stop := context.WithCancel(context.WithoutCancel(ctx))
@@ -134,7 +141,7 @@ func (n *Node) admit(ctx context.Context, work *sync.WaitGroup, pod *corev1.Pod)
 	})
 }
 
-// notice stops a pod that is being deleted or has gone.
+// notice follows a change to a pod, and stops one that is being deleted or has gone.
 func (n *Node) notice(object any, gone bool) {
 	if missed, ok := object.(cache.DeletedFinalStateUnknown); ok {
 		object = missed.Obj
@@ -142,6 +149,7 @@ func (n *Node) notice(object any, gone bool) {
 	pod := object.(*corev1.Pod)
 	n.mu.Lock()
 	defer n.mu.Unlock()
+	n.noteShare(appOf(pod))
 	if running := n.running[pod.UID]; running != nil && (gone || pod.DeletionTimestamp != nil) {
 		running.address = ""
 		running.evict()

@@ -107,7 +107,16 @@ func (n *Node) usage(pod *corev1.Pod, behavior Behavior, serving int) *reading {
 		return running.usage
 	}
 	usage := reading{at: cmp.Or(behavior.MetricsAt, time.Now()), window: n.cluster.Scaled(15 * time.Second)}
-	if isServing(pod) {
+	switch {
+	case !isServing(pod):
+	case behavior.Averaged:
+		// The API gives times in whole seconds.
+		usage.at = usage.at.Truncate(time.Second)
+		if running.readyAt.After(usage.at.Add(-usage.window)) {
+			return nil
+		}
+		usage.cores = meanShare(n.shares[appOf(pod)], usage.at, usage.window)
+	default:
 		usage.cores = behavior.Load / float64(serving)
 	}
 	usage.cores += behavior.IdleCPU

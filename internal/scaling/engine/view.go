@@ -57,21 +57,22 @@ func simulatedView(simulated *fleet.Replay, r *reading.Reading, estimate service
 		return view
 	}
 	served := simulated.MeanReady(r.Now.Add(-r.CPUAge), r.CPUWindow)
-	view.cpu = hpa.CPUOf(view.replicas, view.ready, int(math.Round(served)), spread(r, estimate, served))
+	// An HPA's window would hold the peak of one overstated reading for minutes, and it soon makes up for an understated one.
+	view.cpu = hpa.CPUOf(view.replicas, view.ready, int(math.Round(served)), spread(r, estimate, r.FewestCPUPods, served))
 	return view
 }
 
 // spreadView is a fleet as its HPA will see it once all its ready pods have readings of this load.
 func spreadView(r *reading.Reading, estimate service.Estimate, view fleetView) fleetView {
 	ready := max(1, view.ready)
-	view.cpu = hpa.CPUOf(view.replicas, ready, ready, spread(r, estimate, float64(ready)))
+	view.cpu = hpa.CPUOf(view.replicas, ready, ready, spread(r, estimate, r.CPUPods, float64(ready)))
 	return view
 }
 
-// spread is the share of their request that this many pods would use for the real fleet's work.
-func spread(r *reading.Reading, estimate service.Estimate, pods float64) float64 {
+// spread is the share of their request that this many pods would use for the work of the real ones.
+func spread(r *reading.Reading, estimate service.Estimate, realPods, pods float64) float64 {
 	idle := min(estimate.Idle, r.Utilization)
-	work := (r.Utilization - idle) * r.CPUPods
+	work := (r.Utilization - idle) * realPods
 	if estimate.Measured && estimate.CPUBound && r.Saturated {
 		work = max(work, estimate.Demand/estimate.PodLoad*(1-idle))
 	}

@@ -126,7 +126,9 @@ func (c *Checker) readCPU(o *policy.Observation, r *Reading) {
 	}
 	cores = min(cores, cmp.Or(c.lastCores, cores))
 	// Pods that served but have no reading, or have stopped since, are taken to be like the rest.
-	r.CPUPods = max(float64(min(o.CPUPods, MostReplicas)), c.ready.Mean(r.Now.Add(-r.CPUAge), r.CPUWindow))
+	reporting, measuredAt := float64(min(o.CPUPods, MostReplicas)), r.Now.Add(-r.CPUAge)
+	r.CPUPods = max(reporting, c.ready.Mean(measuredAt, r.CPUWindow))
+	r.FewestCPUPods = max(reporting, min(r.CPUPods, c.ready.Mean(measuredAt.Add(-r.Step), r.CPUWindow)))
 	if r.HasCPU() && !r.Warming {
 		c.plateau.observe(r, cores)
 	}

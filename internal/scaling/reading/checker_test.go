@@ -93,6 +93,19 @@ func TestSignalsAreSetAgainstThePodsOfTheirOwnWindows(t *testing.T) {
 	}
 }
 
+func TestPodsThatHaveJustComeMayNotHaveServed(t *testing.T) {
+	f := newFeed(60, 0)
+	for range 4 {
+		f.see(8, 0.8)
+	}
+	justMeasured := func(o *policy.Observation) { o.CPUTime, o.Ready, o.Replicas = o.Time, 16, 16 }
+	for _, want := range []float64{8, 16} {
+		if r := f.see(8, 0.8, justMeasured); r.CPUPods != 16 || r.FewestCPUPods != want {
+			t.Errorf("%g to %g pods served; want %g to 16", r.FewestCPUPods, r.CPUPods, want)
+		}
+	}
+}
+
 func TestALongRolloutStalls(t *testing.T) {
 	f := newFeed(60, 0)
 	for step := 1; step <= 100; step++ {

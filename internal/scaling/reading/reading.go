@@ -60,6 +60,8 @@ type Reading struct {
 
 	// Utilization is the mean CPU of the CPUPods pods that served when it was measured. Reporting pods had a reading.
 	Utilization, CPUPods float64
+	// FewestCPUPods is CPUPods if each pod became ready only just before it was seen to be.
+	FewestCPUPods float64
 	Reporting            int
 	// Ceiling is the utilization that a pod cannot exceed; +Inf if there is none.
 	Ceiling float64
