@@ -13,6 +13,7 @@ import (
 // survivesOutage kills every replica of the adapter, once awaitOthers says that no other scenario needs them.
 func survivesOutage(t *testing.T, s *stage, awaitOthers func()) {
 	asleep, edited := s.newAdopted(t, workerOptions{defaultCooldown: true}), s.newAdopted(t, workerOptions{})
+	released, relayed := s.newAdopted(t, workerOptions{}), s.newAdopted(t, workerOptions{}, "--relay-server="+s.prometheus.URL)
 	awaitOthers()
 	for _, replica := range s.adapter.Replicas() {
 		replica.Kill()
@@ -22,19 +23,35 @@ func survivesOutage(t *testing.T, s *stage, awaitOthers func()) {
 	asleep.wakesFor(1)
 	rig.Consistently(t, s.Scaled(quiet/2), asleep.pods(1, 1))
 
-	// An edit makes KEDA reconcile. It cannot ask for Foresail's metric, so it leaves the guard in charge.
+	// Beside the relay, the guard also adds pods.
+	relayed.passGuard()
+	rig.Eventually(t, relayed.pods(2, maxPods))
+
+	// An edit makes KEDA reconcile. It cannot ask for the name of Foresail's metric, so it drops that, and fails the guard's too.
 	edited.kubectl("patch", "scaledobject/worker", "--type=merge", `--patch={"spec":{"maxReplicaCount":12}}`)
 	rig.Eventually(t, edited.hpaReads(v1alpha1.MetricName, false))
-	guard, err := edited.metric("rabbitmq")
-	rig.Must(t, err)
-	rig.Must(t, edited.publish(4*int(guard.Target.AverageValue.Value())))
-	rig.Eventually(t, edited.pods(2, 12))
+	edited.passGuard()
+	rig.Eventually(t, edited.pods(1, 1))
+	rig.Consistently(t, s.Scaled(quiet/2), edited.pods(1, 1))
 	rig.Eventually(t, edited.drained)
 
-	// No one touches either ScaledObject again.
-	_, err = s.adapter.StartReplica(t.Context())
+	// A release needs no adapter, and gives the queue's own trigger back.
+	released.foresail("release", "scaledobject/worker")
+	rig.Must(t, released.publish(20*oldTarget))
+	rig.Eventually(t, released.pods(5, maxPods))
+
+	// No one touches a ScaledObject again.
+	_, err := s.adapter.StartReplica(t.Context())
 	rig.Must(t, err)
 	s.scrapeAdapter(t)
 	rig.Eventually(t, func() error { return errors.Join(edited.hpaReads(v1alpha1.MetricName, true)(), edited.live()) })
 	asleep.awaitZero()
+}
+
+// passGuard publishes enough messages for the queue guard to ask for four pods.
+func (w *worker) passGuard() {
+	w.t.Helper()
+	guard, err := w.metric("rabbitmq")
+	rig.Must(w.t, err)
+	rig.Must(w.t, w.publish(4*int(guard.Target.AverageValue.Value())))
 }

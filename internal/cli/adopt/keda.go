@@ -131,6 +131,10 @@ func (a *adoption) reviewScaled(queue *queueGuard) {
 		a.note("ScalerAssumed", "its trigger needs Foresail in namespace %s, installed with keda.enabled=true; "+
 			"otherwise give --scaler-address, or --relay-server to read the value from Prometheus", defaultNamespace)
 	}
+	if !a.options.Shadow && a.options.RelayServer == "" && queue != nil {
+		a.note("GuardNeedsScaler", "while KEDA can reach no replica of Foresail, it fails the queue guard's metric too, so the guard wakes the workload but adds no pods; "+
+			"foresail release ends that, and --relay-server avoids it")
+	}
 }
 
 func (a *adoption) reviewZero(queue *queueGuard) {

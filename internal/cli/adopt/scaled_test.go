@@ -115,14 +115,16 @@ func TestNotesOnAScaledObject(t *testing.T) {
 	annotated := func(annotation string) string {
 		return withMetadata(scaledOn(onKafka), "  annotations: {"+annotation+"}\n")
 	}
-	queue := atScaler(asQueue(50))
+	queue := asQueue(50)
+	queue.RelayServer = "http://prometheus:9090"
 	for name, test := range map[string]struct {
 		text    string
 		options adopt.Options
 		notes   []string
 	}{
 		"nothing to say":    {scaledOn(onKafka), queue, nil},
-		"a default address": {scaledOn(onKafka), asQueue(50), []string{"ScalerAssumed"}},
+		"the scaler":        {scaledOn(onKafka), atScaler(asQueue(50)), []string{"GuardNeedsScaler"}},
+		"a default address": {scaledOn(onKafka), asQueue(50), []string{"ScalerAssumed", "GuardNeedsScaler"}},
 		"no backlog":        {scaledOn(onKafka), atScaler(adopt.Options{}), []string{"NoCPUMetric", "ScaleDownWindow", "StaysActive"}},
 		"CPU alone":         {scaledOn(cpuTrigger) + alone("1", "1"), atScaler(adopt.Options{}), nil},
 		"a cooldown":        {scaledOn(onKafka) + "  cooldownPeriod: 300\n", queue, []string{"Cooldown"}},
