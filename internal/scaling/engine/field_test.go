@@ -67,6 +67,22 @@ func TestKeepsATightBudgetThroughRolloutsAndEvictions(t *testing.T) {
 	atMost(t, "the mean fleet", run.meanPods(), 0.9*replay(service, load, sim.NewBaseline(config)).meanPods())
 }
 
+func TestCalmDaysDoNotLeaveATightBudgetOpenToARetryStorm(t *testing.T) {
+	const tight, calm = 0.0005, 4 * 24 * hour
+	service := fieldService()
+	service.Curve = func(busy float64) float64 { return math.Exp(45 * (min(busy, 1) - 1)) }
+	stepUp := func(elapsed time.Duration) float64 {
+		if elapsed > calm {
+			return 1170
+		}
+		return 1000
+	}
+	config, load := sim.LiveSettings(v1alpha1.Bandit, 55, maxReplicas, tight), sim.Generate(stepUp, calm+hour, 0.01, 1)
+	run := runPolicy(t, config, service, load)
+	atMost(t, "the bad share", run.badShare(), tight)
+	atMost(t, "the mean fleet", run.meanPods(), replay(service, load, sim.NewBaseline(config)).meanPods())
+}
+
 func TestFalseReadingsAreNotLearned(t *testing.T) {
 	const at = 6 * hour
 	load := steadyLoad(10 * hour)

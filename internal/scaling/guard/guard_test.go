@@ -173,10 +173,11 @@ func TestDemandKeepsEnoughPodsForTheLoad(t *testing.T) {
 	}{
 		"calm":       {service.Terms{Curve: &cliff}, 20},
 		"overloaded": {service.Terms{Curve: &cliff, Overloaded: true}, 26},
+		"in a storm": {service.Terms{Curve: &cliff, Overloaded: true, Severity: 1}, 48},
 		"probing":    {service.Terms{Curve: &cliff, Probe: 0.25}, 40},
 		"hopeless":   {service.Terms{Curve: &hopeless}, 50},
 	} {
-		rule := Demand{Estimate: service.Estimate{Load: 100, PodLoad: 10}, Terms: &test.terms, Baseline: 0.4}
+		rule := Demand{Estimate: service.Estimate{Load: 100, Demand: 80, PodLoad: 10}, Terms: &test.terms, Baseline: 0.4}
 		if got := fromThree(rule.Apply); got != test.want {
 			t.Errorf("%s: got %d; want %d", name, got, test.want)
 		}

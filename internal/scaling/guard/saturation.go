@@ -71,7 +71,8 @@ func onlyHot(r *reading.Reading, estimate service.Estimate) bool {
 }
 
 // An overloaded fleet needs recoveryRoom times the pods that would fail recoveringShare, to clear its queues and retries.
-const recoveryRoom, recoveringShare = 1.3, 0.05
+// Where an overload is severe, it gets stormRoom times its first tries at once: enough for all the retries to come, on cold pods.
+const recoveryRoom, recoveringShare, stormRoom = 1.3, 0.05, 3.0
 
 // Demand keeps enough pods for the load that is here: dropping traffic is never the answer, whatever it costs.
 type Demand struct {
@@ -89,7 +90,11 @@ func (d Demand) Apply(v *Verdict) {
 		v.raise(podsFor(podsAt(0.5)), policy.GuardSaturation, "fewer pods would be overloaded")
 	}
 	if d.Terms.Overloaded {
-		v.raise(podsFor(recoveryRoom*podsAt(recoveringShare)), policy.GuardSaturation, "the pods are overloaded")
+		room := recoveryRoom
+		if d.Estimate.Load > 0 {
+			room = max(room, (recoveryRoom+d.Terms.Severity*(stormRoom-recoveryRoom))*d.Estimate.Demand/d.Estimate.Load)
+		}
+		v.raise(podsFor(room*podsAt(recoveringShare)), policy.GuardSaturation, "the pods are overloaded")
 	}
 	if d.Terms.Probe > 0 {
 		v.raise(podsFor(d.Estimate.Pods()/d.Terms.Probe), policy.GuardProbe, "")

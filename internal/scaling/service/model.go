@@ -72,6 +72,8 @@ type Terms struct {
 	Overloaded bool
 	// OverloadCost is the share of a period's budget that one overload would spend, with its retries, until new pods are warm.
 	OverloadCost float64
+	// Severity rises with that, from 0 to 1.
+	Severity float64
 	// LumpsLeft is how many more overloads like the worst on record the budget has room for.
 	LumpsLeft float64
 }

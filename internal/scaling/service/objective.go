@@ -16,6 +16,12 @@ const (
 	steadyChange = 0.06
 	// OverloadedShare of requests failing means that some were not served, so CPU understates their cost.
 	OverloadedShare = 0.25
+	// From about runawayShare of failures, their retries fail more, and the fleet collapses.
+	runawayShare = 0.05
+	// An overload is as severe as any once it costs severeOverload of the budget.
+	severeOverload = 0.5
+	// The worth is at least overloadWorth for each budget that an overload would cost, up to mostOverloadWorth.
+	overloadWorth, mostOverloadWorth = 0.75, 3.0
 	// warmupAllowance is how long new pods are taken to need, once ready, to clear an overload.
 	warmupAllowance = time.Minute
 	recordMemory    = 2 * budget.Period
@@ -211,11 +217,15 @@ func (m *Objective) Terms(goal Goal, r *reading.Reading) Terms {
 	}
 	share := m.loadBudget(goal.Budget)
 	overload := 2 * recovery.Seconds() / (share * budget.Period.Seconds())
+	// Where one overload would take much of the budget, a calm record says little, and is no reason to run hotter.
+	worth := max(m.pacer.Worth(overload), min(overloadWorth*overload, mostOverloadWorth))
+	severity := min(1, overload/severeOverload)
+	overloadedShare := OverloadedShare + severity*(runawayShare-OverloadedShare)
 	terms := Terms{
-		Curve: &m.curve.planned, Budget: share, BudgetLeft: m.pacer.Left(), Price: max(m.pacer.Worth(overload)/share, leastPrice),
+		Curve: &m.curve.planned, Budget: share, BudgetLeft: m.pacer.Left(), Price: max(worth/share, leastPrice),
 		Tolerated: min(2*goal.Budget+m.curve.floor, max(OverloadedShare, goal.Budget)), Boost: m.disruptions.boost(), Phase: m.incident.phase, Probe: m.incident.utilization(),
-		Overloaded:   r.Bad > OverloadedShare*r.Rate && m.cpuBound && !m.last.unexpected && !m.incident.failing(),
-		OverloadCost: overload, LumpsLeft: m.pacer.LumpsLeft(),
+		Overloaded:   r.Bad > overloadedShare*r.Rate && m.cpuBound && !m.last.unexpected && !m.incident.failing(),
+		OverloadCost: overload, Severity: severity, LumpsLeft: m.pacer.LumpsLeft(),
 	}
 	if m.recordDue == 0 {
 		terms.Record = m.record
