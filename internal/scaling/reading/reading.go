@@ -62,7 +62,7 @@ type Reading struct {
 	Utilization, CPUPods float64
 	// FewestCPUPods is CPUPods if each pod became ready only just before it was seen to be.
 	FewestCPUPods float64
-	Reporting            int
+	Reporting     int
 	// Ceiling is the utilization that a pod cannot exceed; +Inf if there is none.
 	Ceiling float64
 	// Saturated is true when CPU shows that the pods use all that they can.
