@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/foresail-dev/foresail/api/v1alpha1"
 	"github.com/foresail-dev/foresail/internal/scaling/engine"
@@ -131,6 +133,34 @@ func TestSlowerPodsAreMadeUpFor(t *testing.T) {
 		run := runQueue(t, service, 1, messages(8*hour))
 		atMost(t, fmt.Sprint("the late share with extra work of ", extra), run.between(3*hour+30*time.Minute, 6*hour).badShare(), budget)
 		atMost(t, "the pods an hour after it ends", run.between(7*hour, 8*hour).meanPods(), 24)
+	}
+}
+
+// rangeOfAMinute dates a rate as the adapter does, by its query's range. Prometheus measures only between the samples inside it.
+type rangeOfAMinute struct{ sim.Scaler }
+
+func (s rangeOfAMinute) Scale(o policy.Observation) int {
+	o.RatesWindowSeconds = time.Minute.Seconds()
+	return s.Scaler.Scale(o)
+}
+
+func TestBatchesDoNotMakePodsSeemFaster(t *testing.T) {
+	const batchSize, meanGap = 2000, 30 * time.Second
+	for seed := uint64(11); seed <= 13; seed++ {
+		service := consumer(time.Minute)
+		service.Signals.Rates = sim.Sampling{Every: sim.Step, Window: time.Minute - sim.Step}
+		load := sim.Generate(sim.Steady(1/meanGap.Seconds()), 8*hour, 0, seed)
+		floats.Scale(batchSize, load.Rates)
+		live := queueSettings(t, v1alpha1.Bandit, &service, 0)
+		adopted := sim.NewAdopted(live, newEngine(t, live))
+		var rates []float64
+		outcome := service.Replay(load, rangeOfAMinute{adopted}, func(sim.Moment) {
+			if figures := adopted.Last.Figures; figures != nil {
+				rates = append(rates, figures.PerPod)
+			}
+		})
+		atMost(t, "the error in a pod's rate", relativeError(stat.Mean(rates[2*hour/sim.Step:], nil), service.PodRate), 0.15)
+		atMost(t, "the late share", outcome.BadShare(), 2*budget)
 	}
 }
 

@@ -5,6 +5,7 @@
 package queue
 
 import (
+	"math"
 	"slices"
 	"time"
 
@@ -123,7 +124,7 @@ func (m *Model) noteRate(r *reading.Reading) {
 	m.record = max(m.rate, m.record*(1-r.Elapsed.Seconds()/recordMemory.Seconds()))
 }
 
-// measure teaches the consumer what the real fleet took: what arrived, less what was added to the backlog.
+// measure teaches the consumer what the real fleet took.
 func (m *Model) measure(r *reading.Reading, elapsed time.Duration) {
 	end := r.Now.Add(-r.RatesAge)
 	start := end.Add(-r.RatesWindow)
@@ -131,8 +132,9 @@ func (m *Model) measure(r *reading.Reading, elapsed time.Duration) {
 	if !m.real.backlog.covers(start) || elapsed <= 0 || growth > doubtRatio*r.Rate {
 		return
 	}
+	pods := m.real.podSeconds.slope(end, r.RatesWindow)
 	taken := measurement{
-		throughput: max(0, r.Rate-growth), pods: m.real.podSeconds.slope(end, r.RatesWindow),
+		throughput: m.throughput(r, m.consumer.capacity(pods, m.consumer.rate)), pods: pods,
 		settled: m.unsettled == 0, elapsed: elapsed, patience: 2*r.Startup + 3*r.RatesWindow + 5*time.Minute,
 	}
 	taken.busy = m.real.backlog.lowestSince(start) >= max(1, busyWait.Seconds()*taken.throughput)
@@ -144,6 +146,18 @@ func (m *Model) measure(r *reading.Reading, elapsed time.Duration) {
 		}
 		m.coreSeconds += min(1, taken.throughput/max(m.mean, taken.throughput)*elapsed.Seconds()/rateMemory.Seconds()) * (cost - m.coreSeconds)
 	}
+}
+
+// throughput is what arrived, less what was added to the backlog.
+// Prometheus takes a rate between the samples in its window, which may span only the later half, so a batch can be in the growth and not in the rate.
+// Of the values that the possible spans allow, this is the nearest to what is expected.
+func (m *Model) throughput(r *reading.Reading, expected float64) float64 {
+	least, most := math.Inf(1), 0.0
+	for _, share := range []float64{0.5, 0.75, 1} {
+		taken := max(0, r.Rate-m.real.backlog.slope(r.Now.Add(-r.RatesAge), scaled(r.RatesWindow, share)))
+		least, most = min(least, taken), max(most, taken)
+	}
+	return min(max(expected, least), most)
 }
 
 // presentRate is the best guess at the arrivals now. While messages wait, the backlog's last change is fresher than the rate.
