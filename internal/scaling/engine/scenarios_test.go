@@ -43,7 +43,8 @@ func TestKeepsPodsReadyForBurstsThatComeAtRandom(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	rates := make([]float64, 72*60+1)
 	for minute := 1; minute < len(rates); minute++ {
-		switch rates[minute] = rates[minute-1]; {
+		rates[minute] = rates[minute-1]
+		switch {
 		case rates[minute] > 0 && random.Float64() < 0.1:
 			rates[minute] = 0
 		case rates[minute] == 0 && random.Float64() < 0.03:

@@ -62,7 +62,8 @@ type restarting struct {
 }
 
 func (r *restarting) Decide(o policy.Observation) policy.Decision {
-	if r.count++; r.count%97 == 1 {
+	r.count++
+	if r.count%97 == 1 {
 		state := save(r.t, r.current)
 		r.current = newEngine(r.t, r.settings)
 		if err := r.current.Restore(state); err != nil {
