@@ -157,6 +157,14 @@ func TestRetriesAddUpToAGeometricSeries(t *testing.T) {
 	near(t, "the bad share", run.BadShare(), 0.4)
 }
 
+func TestPodsPastTheConnectionsFailTheirShare(t *testing.T) {
+	service := plain(3)
+	service.Failures.Connections = 3
+	run := play(service, steady(8, 40), map[int]int{20: 4})
+	near(t, "the bad rate of three pods", run.moments[19].BadRate, 0)
+	near(t, "the bad rate of four", run.moments[39].BadRate, 2)
+}
+
 func TestCountedFailuresAreBinomial(t *testing.T) {
 	for _, chance := range []float64{0.001, 0.3} {
 		service := plain(10)

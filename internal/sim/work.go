@@ -49,6 +49,16 @@ type Failures struct {
 	Counted bool
 	// Retried is the share of bad requests that are sent again in the next step, where they count anew.
 	Retried float64
+	// Connections is how many pods a shared dependency has room for; 0 for any number. The rest fail their requests.
+	Connections int
+}
+
+// connected is the share of this many pods that reach the shared dependency.
+func (f Failures) connected(pods int) float64 {
+	if f.Connections == 0 || pods <= f.Connections {
+		return 1
+	}
+	return float64(f.Connections) / float64(pods)
 }
 
 // effort totals a step's work over groups of like pods.
@@ -83,7 +93,7 @@ func (r *Run) work(rate float64, disturbance *Disturbance) Moment {
 		busy = offered / done.capacity
 	}
 	r.queued = min(max(0, offered-done.served)*Step.Seconds(), done.capacity*service.Patience.Seconds())
-	succeeding := (1 - disturbance.Failing) * (1 - service.Failures.Background) * (1 - done.late)
+	succeeding := (1 - disturbance.Failing) * (1 - service.Failures.Background) * (1 - done.late) * service.Failures.connected(ready)
 	record.badRate = r.fail(rate, 1-succeeding)
 	r.retried = service.Failures.Retried * record.badRate
 	record.cores = service.throttle(done.cores*record.noise, ready)

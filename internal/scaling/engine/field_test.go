@@ -132,6 +132,28 @@ func TestAnHourAfterABurstTheFleetIsBack(t *testing.T) {
 	})
 }
 
+func TestABurstPastADatabasesConnectionsHurtsLittleMoreThanUnderTheBaseline(t *testing.T) {
+	const burstAt, connections = 30 * hour, 45
+	burst := func(elapsed time.Duration) float64 {
+		if elapsed >= burstAt && elapsed < burstAt+8*time.Minute {
+			return 3000
+		}
+		return 1000
+	}
+	service := fieldService()
+	service.Failures = sim.Failures{Counted: true, Connections: connections}
+	load := sim.Generate(burst, burstAt+25*hour, 0.03, 1)
+	eachPolicy(t, func(t *testing.T, _ string, config settings.Settings) {
+		if !config.HasObjective() {
+			return
+		}
+		run, baseline := runPolicy(t, config, service, load), replay(service, load, sim.NewBaseline(config))
+		atMost(t, "the bad share in that hour", run.between(burstAt, burstAt+hour).badShare(), 1.15*baseline.between(burstAt, burstAt+hour).badShare())
+		// The next day's forecast fears another burst.
+		atMost(t, "the largest fleet afterwards", run.between(burstAt+hour/2, burstAt+25*hour).mostPods(), connections)
+	})
+}
+
 func TestAProbeDoesNotDependOnMaxReplicas(t *testing.T) {
 	load := sim.Generate(sim.Bursts(0, 600, 10*time.Minute, time.Minute), hour/2, 0, 1)
 	most := func(highest int) float64 {

@@ -19,6 +19,13 @@ func (e *Engine) applyRules(r *reading.Reading, estimate service.Estimate, steer
 	}.Apply(&v)
 	e.watchOver(r, current, baseline)
 	e.rules.Evidence.Watch(r, planned.terms.Tolerated)
+	if estimate.Measured {
+		e.rules.TrafficDrop.Watch(r, estimate.Load, current, config.OwnWindow())
+	}
+	e.rules.TrafficDrop.Apply(&v, r.Now)
+	if estimate.Measured {
+		guard.SharedLimit{Estimate: estimate, Terms: &planned.terms, Baseline: baseline.value}.Apply(&v)
+	}
 	if !v.AsBaseline {
 		e.rules.Watchdog.Apply(&v, &config.Rules, current, baseline.replicas)
 		e.limitSaving(&v, r, estimate, steered, baseline, &planned.terms)
@@ -29,10 +36,6 @@ func (e *Engine) applyRules(r *reading.Reading, estimate service.Estimate, steer
 	}.Apply(&v)
 	e.rules.Start.Apply(&v, r.Now, current)
 	e.rules.Rollout.Apply(&v, r.Rollout && !config.Paused)
-	if estimate.Measured {
-		e.rules.TrafficDrop.Watch(r, estimate.Load, current, config.OwnWindow())
-	}
-	e.rules.TrafficDrop.Apply(&v, r.Now)
 	if estimate.Measured && config.HasObjective() && !config.Paused {
 		guard.Demand{Estimate: estimate, Terms: &planned.terms, Baseline: r.BaselineUtilization()}.Apply(&v)
 	}
@@ -70,7 +73,7 @@ func (e *Engine) limitSaving(v *guard.Verdict, r *reading.Reading, estimate serv
 		e.rules.Evidence.Apply(v, estimate.Load, steered.replicas, baseline.value)
 		guard.Reserve{Experience: e.experience, OverloadCost: terms.OverloadCost, LumpsLeft: terms.LumpsLeft, Baseline: baseline.value}.Apply(v)
 	default:
-		guard.Ceiling{Proposal: spreadView(r, estimate, steered).onCPU(&config.BaselineRules, r.Target)}.Apply(v)
+		guard.Ceiling{Proposal: spreadView(r, estimate, steered).onCPU(new(config.BaselineRules.Strict()), r.Target)}.Apply(v)
 	}
 	guard.MaxSaving{Share: 1 - config.LeastShare, HPA: &config.Rules, Current: steered.replicas, Baseline: baseline.replicas}.Apply(v)
 }

@@ -236,6 +236,13 @@ func TestLosesOneBurstWhenOnlySaturatedPodsHaveBeenSeen(t *testing.T) {
 	atMost(t, "the fleet while it learns", run.between(0, 35*time.Minute).mostPods(), 35)
 }
 
+func TestWithNoObjectivePodsAreAddedAtTheEdgeOfTheTolerance(t *testing.T) {
+	d := drive(t, banditSettings(0), &fixed{replicas: 10}).learn()
+	d.want(d.see(0.655), 10, "")
+	// Before Kubernetes 1.33, the old HPA acts on 66% against a target of 60%.
+	d.want(d.see(0.665), 11, policy.GuardEvidence)
+}
+
 func TestValueStaysWithinTheBounds(t *testing.T) {
 	settings := banditSettings(budget)
 	settings.Rules.Min = 4

@@ -88,6 +88,13 @@ func (r *Rules) ToZero() Rules {
 	return rules
 }
 
+// Strict returns rules that also scale up at the very edge of the tolerance, as rounding makes the controller do before Kubernetes 1.33.
+func (r *Rules) Strict() Rules {
+	rules := *r
+	rules.Up.Tolerance = max(0, r.Up.Tolerance-1e-9)
+	return rules
+}
+
 // Bounds are minReplicas and maxReplicas.
 func (r *Rules) Bounds() (lowest, highest int) { return r.Min, r.Max }
 

@@ -128,7 +128,11 @@ func (c *Checker) readCPU(o *policy.Observation, r *Reading) {
 	// Pods that served but have no reading, or have stopped since, are taken to be like the rest.
 	reporting, measuredAt := float64(min(o.CPUPods, MostReplicas)), r.Now.Add(-r.CPUAge)
 	r.CPUPods = max(reporting, c.ready.Mean(measuredAt, r.CPUWindow))
-	r.FewestCPUPods = max(reporting, min(r.CPUPods, c.ready.Mean(measuredAt.Add(-r.Step), r.CPUWindow)))
+	fewest := min(r.CPUPods, c.ready.Mean(measuredAt.Add(-r.Step), r.CPUWindow))
+	if o.CPUTime.IsZero() {
+		fewest = min(fewest, c.ready.Mean(r.Now, r.CPUWindow))
+	}
+	r.FewestCPUPods = max(reporting, fewest)
 	if r.HasCPU() && !r.Warming {
 		c.plateau.observe(r, cores)
 	}

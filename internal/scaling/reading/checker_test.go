@@ -106,6 +106,16 @@ func TestPodsThatHaveJustComeMayNotHaveServed(t *testing.T) {
 	}
 }
 
+func TestAnUndatedReadingMayBeOfThePodsThatAreLeft(t *testing.T) {
+	f := newFeed(60, 0)
+	for range 4 {
+		f.see(40, 0.2)
+	}
+	if r := f.see(10, 0.8); r.CPUPods != 40 || r.FewestCPUPods != 10 {
+		t.Errorf("%g to %g pods served; want 10 to 40", r.FewestCPUPods, r.CPUPods)
+	}
+}
+
 func TestALongRolloutStalls(t *testing.T) {
 	f := newFeed(60, 0)
 	for step := 1; step <= 100; step++ {

@@ -60,7 +60,7 @@ type Reading struct {
 
 	// Utilization is the mean CPU of the CPUPods pods that served when it was measured. Reporting pods had a reading.
 	Utilization, CPUPods float64
-	// FewestCPUPods is CPUPods if each pod became ready only just before it was seen to be.
+	// FewestCPUPods is CPUPods if each pod became ready only just before it was seen to be, or if an undated reading is newer than assumed.
 	FewestCPUPods float64
 	Reporting     int
 	// Ceiling is the utilization that a pod cannot exceed; +Inf if there is none.

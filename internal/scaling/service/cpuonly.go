@@ -131,7 +131,7 @@ func (m *CPUOnly) termsAt(cliff int, goal Goal) (allowed, price float64) {
 
 // Terms implements Model. Each cliff has its own price, which falls away while its budget is slack.
 func (m *CPUOnly) Terms(goal Goal, _ *reading.Reading) Terms {
-	terms := Terms{Curve: &m.mixed, Boost: 1, LumpsLeft: math.Inf(1)}
+	terms := Terms{Curve: &m.mixed, Boost: 1, MostPods: math.Inf(1), LumpsLeft: math.Inf(1)}
 	var prices, budgets [cliffCount]float64
 	for i := range m.pacers {
 		budgets[i], prices[i] = m.termsAt(i, goal)

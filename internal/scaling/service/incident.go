@@ -1,8 +1,10 @@
 package service
 
 import (
+	"math"
 	"time"
 
+	"github.com/foresail-dev/foresail/internal/scaling/budget"
 	"github.com/foresail-dev/foresail/internal/scaling/reading"
 )
 
@@ -36,6 +38,8 @@ const (
 	easeTime = 8 * time.Minute
 	// A probe that did nothing is not repeated for futileMemory, unless the failures grow by futileGrowth.
 	futileMemory, futileGrowth = 6 * time.Hour, 3
+	// A probe has done harm once both the pods and the odds of failing have grown by harmGrowth.
+	harmGrowth = 1.25
 )
 
 // incident tells a loss of capacity, which pods cure, from a broken dependency, which they do not.
@@ -45,12 +49,15 @@ type incident struct {
 	streak int
 	// extra is the share of pods added to those that were running at the utilization of the onset.
 	extra, onset float64
-	// share is the failing share when this stage began, and left the time until it ends.
-	share float64
-	left  time.Duration
+	// share is the failing share on the pods that this stage began with, and left the time until it ends.
+	share, pods float64
+	left        time.Duration
 	// futile is the failing share that pods last did not cure, and futileLeft how long that is remembered.
 	futile     float64
 	futileLeft time.Duration
+	// healthy is the most pods that have done well together. harmLeft is how long it is remembered that more did harm.
+	healthy  float64
+	harmLeft time.Duration
 }
 
 // observe takes a reading's utilization, and whether its share of bad requests was unexpected.
@@ -61,7 +68,13 @@ func (i *incident) observe(r *reading.Reading, utilization float64, unexpected b
 		i.streak = 0
 	}
 	i.left, i.futileLeft = i.left-r.Elapsed, max(0, i.futileLeft-r.Elapsed)
+	i.harmLeft = max(0, i.harmLeft-r.Elapsed)
+	if i.phase == Probing && i.left > settleTime && r.RatePods <= i.pods {
+		// The rates' window may still be filling with the failures.
+		i.share = max(i.share, share)
+	}
 	known := i.futileLeft > 0 && share < futileGrowth*i.futile && share <= max(overloadShare, i.futile)
+	known = known || (i.harmLeft > 0 && r.RatePods > i.healthy)
 	switch {
 	case !failing && i.streak >= onsetReadings && known:
 		i.enter(Independent)
@@ -77,22 +90,50 @@ func (i *incident) observe(r *reading.Reading, utilization float64, unexpected b
 		i.phase, i.streak = Easing, 0
 	case i.phase == Independent && i.streak >= clearReadings:
 		i.enter(Calm)
+	case i.phase == Probing && unexpected && i.harmed(r, utilization):
+		i.harmLeft = budget.Period
+		i.giveUp(share)
 	case i.phase == Probing && i.left <= 0 && unexpected:
 		deep := share > overloadShare && share < 1.1*i.share
 		if (deep || share < helpedShare*i.share) && 1+i.extra < mostBoost {
 			i.probe(r)
 		} else {
-			i.futile, i.futileLeft = max(share, i.share), futileMemory
-			i.enter(Independent)
+			i.giveUp(share)
 		}
 	}
+}
+
+// harmed is true when more pods than have ever done well, each with less to do, fail more than before the probe.
+func (i *incident) harmed(r *reading.Reading, utilization float64) bool {
+	odds := func(share float64) float64 { return share / (1 - share) }
+	grew := r.RatePods >= harmGrowth*i.pods && r.RatePods > i.healthy && utilization < i.onset
+	return grew && !r.Rollout && odds(r.Bad/r.Rate) > harmGrowth*odds(i.share)
+}
+
+// giveUp ends a probe that cured nothing.
+func (i *incident) giveUp(share float64) {
+	i.futile, i.futileLeft = max(share, i.share), futileMemory
+	i.enter(Independent)
+}
+
+// noteHealthy takes a reading in which the pods did well.
+func (i *incident) noteHealthy(r *reading.Reading) {
+	i.healthy = max(min(r.RatePods, float64(r.Ready)), i.healthy*(1-r.Elapsed.Seconds()/recordMemory.Seconds()))
+}
+
+// mostPods is the largest fleet that is above suspicion; +Inf if any is.
+func (i *incident) mostPods() float64 {
+	if i.futileLeft == 0 && i.harmLeft == 0 {
+		return math.Inf(1)
+	}
+	return i.healthy
 }
 
 func (i *incident) enter(phase Phase) { i.phase, i.streak, i.extra = phase, 0, 0 }
 
 func (i *incident) probe(r *reading.Reading) {
 	i.phase, i.streak, i.share, i.left = Probing, 0, r.Bad/r.Rate, r.Startup+r.RatesWindow+settleTime
-	i.extra = (1+i.extra)*probeStep - 1
+	i.pods, i.extra = r.RatePods, (1+i.extra)*probeStep-1
 }
 
 // failing is true while the unexpected failures go on.

@@ -68,6 +68,8 @@ type Terms struct {
 	Phase Phase
 	// Probe is the utilization to hold the pods to while unexpected failures are looked into; 0 otherwise.
 	Probe float64
+	// MostPods is the largest fleet that has done well, while more are suspected of causing failures; +Inf otherwise.
+	MostPods float64
 	// Overloaded is true while load makes many requests fail.
 	Overloaded bool
 	// OverloadCost is the share of a period's budget that one overload would spend, with its retries, until new pods are warm.

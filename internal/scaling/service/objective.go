@@ -130,6 +130,9 @@ func (m *Objective) learnCurve(goal Goal, r *reading.Reading) {
 		// Before there is any evidence, the baseline's target is where pods should cope.
 		now.unexpected = peak <= 1.05*cmp.Or(m.curve.seen, goal.Baseline) && now.bad > plausible*now.requests
 		m.enquire(r, now)
+		if now.bad <= m.tolerated(goal)*now.requests {
+			m.incident.noteHealthy(r)
+		}
 	}
 	if m.last.teaches && (steady || m.last.clean) {
 		m.curve.learn(m.last.utilization, m.last.requests, m.last.bad)
@@ -223,7 +226,7 @@ func (m *Objective) Terms(goal Goal, r *reading.Reading) Terms {
 	overloadedShare := OverloadedShare + severity*(runawayShare-OverloadedShare)
 	terms := Terms{
 		Curve: &m.curve.planned, Budget: share, BudgetLeft: m.pacer.Left(), Price: max(worth/share, leastPrice),
-		Tolerated: min(2*goal.Budget+m.curve.floor, max(OverloadedShare, goal.Budget)), Boost: m.disruptions.boost(), Phase: m.incident.phase, Probe: m.incident.utilization(),
+		Tolerated: m.tolerated(goal), MostPods: m.incident.mostPods(), Boost: m.disruptions.boost(), Phase: m.incident.phase, Probe: m.incident.utilization(),
 		Overloaded:   r.Bad > overloadedShare*r.Rate && m.cpuBound && !m.last.unexpected && !m.incident.failing(),
 		OverloadCost: overload, Severity: severity, LumpsLeft: m.pacer.LumpsLeft(),
 	}
@@ -231,6 +234,11 @@ func (m *Objective) Terms(goal Goal, r *reading.Reading) Terms {
 		terms.Record = m.record
 	}
 	return terms
+}
+
+// tolerated is the share of bad requests up to which pods count as doing well.
+func (m *Objective) tolerated(goal Goal) float64 {
+	return min(2*goal.Budget+m.curve.floor, max(OverloadedShare, goal.Budget))
 }
 
 // loadBudget is the share of requests that load may make bad.

@@ -21,6 +21,7 @@ func (m *Objective) Save(to *state.Memory) {
 		},
 		Incident: state.Incident{
 			Phase: int(i.phase), Run: i.streak, Extra: i.extra, Onset: i.onset, Share: i.share, Left: i.left, Futile: i.futile, FutileLeft: i.futileLeft,
+			Pods: i.pods, Healthy: i.healthy, HarmLeft: i.harmLeft,
 		},
 		Last: state.Reading{
 			Utilization: last.utilization, Requests: last.requests, Bad: last.bad, Teaches: last.teaches, Clean: last.clean, Unexpected: last.unexpected,
@@ -48,6 +49,7 @@ func (m *Objective) Restore(from *state.Memory) {
 		},
 		incident: incident{
 			phase: Phase(i.Phase), streak: i.Run, extra: i.Extra, onset: i.Onset, share: i.Share, left: i.Left, futile: i.Futile, futileLeft: i.FutileLeft,
+			pods: i.Pods, healthy: i.Healthy, harmLeft: i.HarmLeft,
 		},
 		last: sample{
 			utilization: last.Utilization, requests: last.Requests, bad: last.Bad, teaches: last.Teaches, clean: last.Clean, unexpected: last.Unexpected,

@@ -85,9 +85,9 @@ type Disruptions struct {
 
 // Incident stores a probe of unexpected failures. Phase is 0 for calm, 1 probing, 2 independent and 3 easing.
 type Incident struct {
-	Phase, Run                  int
-	Extra, Onset, Share, Futile float64
-	Left, FutileLeft            time.Duration
+	Phase, Run                                 int
+	Extra, Onset, Share, Futile, Pods, Healthy float64
+	Left, FutileLeft, HarmLeft                 time.Duration
 }
 
 // Pacer stores a budget.Pacer.
