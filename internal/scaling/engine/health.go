@@ -24,7 +24,7 @@ type health struct {
 	waiting time.Duration
 	ready   int
 	pending bool
-	// excused is how long the signals will still show the time that pods were overdue.
+	// excused is how long the signals will still show the time that pods were stuck.
 	excused time.Duration
 	// capped is how long the load has needed more than maxReplicas, and remind how long the notice has left.
 	capped, remind time.Duration
@@ -38,7 +38,7 @@ func (h *health) watchPods(r *reading.Reading) {
 	}
 	h.ready, h.pending = r.Ready, h.waiting > 2*r.Startup+pendingGrace
 	h.excused = max(0, h.excused-r.Elapsed)
-	if h.waiting > r.Startup+policy.Interval {
+	if h.pending {
 		h.excused = r.RatesAge + r.RatesWindow + policy.Interval
 	}
 }
@@ -57,6 +57,10 @@ func (h *health) watchCap(elapsed time.Duration, atMax, tooFew bool) {
 		h.remind = cappedMemory
 	}
 }
+
+// stuck is true when the fleet has been unable to grow for some time. A burst that only touches maxReplicas, or waits
+// briefly for a node, does not count: more pods beforehand would have met it.
+func (h *health) stuck() bool { return h.excused > 0 || h.capped >= cappedGrace }
 
 func (e *Engine) notices() []policy.Problem {
 	notices := slices.Clone(e.settings.Notices)

@@ -19,7 +19,7 @@ type plan struct {
 func (e *Engine) plan(r *reading.Reading, estimate service.Estimate, steered fleetView, baseline int) plan {
 	rules := &e.settings.Rules
 	e.health.watchPods(r)
-	badShare := e.charge(r, estimate, steered)
+	badShare := e.charge(r, estimate)
 	terms := e.model.Terms(e.goal(r), r)
 	if e.settings.HasObjective() {
 		terms.BudgetLeft = e.comparison.ledger.Left(e.settings.Budget)
@@ -51,11 +51,11 @@ func (e *Engine) intended(steered fleetView) int {
 }
 
 // charge sets the policy's fleet and the baseline's against the load, and returns the policy's share of bad requests.
-func (e *Engine) charge(r *reading.Reading, estimate service.Estimate, steered fleetView) float64 {
+func (e *Engine) charge(r *reading.Reading, estimate service.Estimate) float64 {
 	own, baseline := e.comparison.fleets(r, e.last.mirrored)
 	// Coarse history cannot show how a simulated fleet would have fared from one sync to the next.
 	coarse := !own.Real && r.Step > 4*policy.Interval+time.Second
-	own.Stuck = e.health.excused > 0 || steered.ready >= e.settings.Rules.Max || e.settings.Paused || coarse
+	own.Stuck = e.health.stuck() || e.settings.Paused || coarse
 	own.Priced, own.Expected = !e.learning(), e.last.expectedBad
 	ownShare, baselineShare := e.model.Charge(e.goal(r), r, own, baseline)
 	switch {

@@ -44,7 +44,7 @@ type Situation struct {
 	// Load is the traffic, in Unit. It is finite and not negative, and a policy's Unit does not change.
 	Load float64
 	Unit Unit
-	// Record is about the highest Load of the last weeks; 0 if that is not known.
+	// Record is about the most that Load has come to in the last weeks, from a level like the present one; 0 if that is not known.
 	Record float64
 	// PodLoad is the load that takes one pod to utilization 1. It is positive, and follows releases.
 	PodLoad float64

@@ -24,7 +24,6 @@ const (
 	overloadWorth, mostOverloadWorth = 0.75, 3.0
 	// warmupAllowance is how long new pods are taken to need, once ready, to clear an overload.
 	warmupAllowance = time.Minute
-	recordMemory    = 2 * budget.Period
 )
 
 // Objective models a service whose requests are counted. Load is in requests a second.
@@ -33,6 +32,7 @@ type Objective struct {
 	curve       curve
 	disruptions disruptions
 	incident    incident
+	record      record
 	pacer       budget.Pacer
 
 	// podLoad is the rate that takes a pod of fullCores to utilization 1; cpuBound says that it comes from cost.
@@ -40,10 +40,6 @@ type Objective struct {
 	cpuBound           bool
 	// load is the latest rate, and allowed the objective's share that the pacer last worked to.
 	load, allowed float64
-	// record is the highest demand, fading over recordMemory.
-	record float64
-	// recordDue is the time until it can be trusted, where the algorithm remembers load from before it began.
-	recordDue time.Duration
 	// rates are in requests a second, work in full pods, and busy is the ready pods' utilization.
 	rates, work, busy series
 	// doubted is how long CPU has contradicted the rates.
@@ -98,8 +94,7 @@ func (m *Objective) Measure(goal Goal, r *reading.Reading) Estimate {
 	default:
 		return Estimate{Idle: m.cost.idle}
 	}
-	m.recordDue = max(0, m.recordDue-r.Elapsed)
-	m.record = max(demand, m.record*(1-r.Elapsed.Seconds()/recordMemory.Seconds()))
+	m.record.observe(demand, r.Elapsed, r.Startup+r.Lag)
 	estimate := Estimate{Measured: true, Load: load, Demand: demand, PodLoad: m.podLoad, Idle: m.cost.idle, CPUBound: m.cpuBound}
 	if m.cost.cost > 0 && !m.cost.guessed {
 		estimate.LikelyPodLoad = m.cost.podLoad()
@@ -224,16 +219,12 @@ func (m *Objective) Terms(goal Goal, r *reading.Reading) Terms {
 	worth := max(m.pacer.Worth(overload), min(overloadWorth*overload, mostOverloadWorth))
 	severity := min(1, overload/severeOverload)
 	overloadedShare := OverloadedShare + severity*(runawayShare-OverloadedShare)
-	terms := Terms{
+	return Terms{
 		Curve: &m.curve.planned, Budget: share, BudgetLeft: m.pacer.Left(), Price: max(worth/share, leastPrice),
 		Tolerated: m.tolerated(goal), MostPods: m.incident.mostPods(), Boost: m.disruptions.boost(), Phase: m.incident.phase, Probe: m.incident.utilization(),
 		Overloaded:   r.Bad > overloadedShare*r.Rate && m.cpuBound && !m.last.unexpected && !m.incident.failing(),
-		OverloadCost: overload, Severity: severity, LumpsLeft: m.pacer.LumpsLeft(),
+		OverloadCost: overload, Severity: severity, LumpsLeft: m.pacer.LumpsLeft(), Record: m.record.reach(),
 	}
-	if m.recordDue == 0 {
-		terms.Record = m.record
-	}
-	return terms
 }
 
 // tolerated is the share of bad requests up to which pods count as doing well.
@@ -261,7 +252,7 @@ func (m *Objective) NewFleet() {
 
 // Forget implements Model.
 func (m *Objective) Forget() {
-	*m = Objective{pacer: m.pacer, allowed: m.allowed, recordDue: FirstDay}
+	*m = Objective{pacer: m.pacer, allowed: m.allowed, record: record{due: FirstDay}}
 	m.pacer.Settle()
 }
 

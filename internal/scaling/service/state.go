@@ -26,7 +26,9 @@ func (m *Objective) Save(to *state.Memory) {
 		Last: state.Reading{
 			Utilization: last.utilization, Requests: last.requests, Bad: last.bad, Teaches: last.teaches, Clean: last.clean, Unexpected: last.unexpected,
 		},
-		Pacer: m.pacer.Save(), PodLoad: m.podLoad, FullCores: m.fullCores, CPUBound: m.cpuBound, Load: m.load, Allowed: m.allowed, Record: m.record, RecordDue: m.recordDue,
+		Pacer: m.pacer.Save(), PodLoad: m.podLoad, FullCores: m.fullCores, CPUBound: m.cpuBound, Load: m.load, Allowed: m.allowed,
+		Record: m.record.highest, RecordDue: m.record.due,
+		Leaps: state.Leaps{Recent: m.record.recent, Before: m.record.before, Largest: m.record.leap, Age: m.record.age},
 		Rates: slices.Clone(m.rates), Work: slices.Clone(m.work), Busy: slices.Clone(m.busy), Doubted: m.doubted, Jitter: m.jitter, Disputed: m.disputed,
 	}
 	for at, b := range m.curve.bins {
@@ -54,8 +56,9 @@ func (m *Objective) Restore(from *state.Memory) {
 		last: sample{
 			utilization: last.Utilization, requests: last.Requests, bad: last.Bad, teaches: last.Teaches, clean: last.Clean, unexpected: last.Unexpected,
 		},
-		podLoad: s.PodLoad, fullCores: s.FullCores, cpuBound: s.CPUBound, load: s.Load, allowed: s.Allowed, record: s.Record, recordDue: s.RecordDue,
-		rates: s.Rates, work: s.Work, busy: s.Busy, doubted: s.Doubted, jitter: s.Jitter, disputed: s.Disputed,
+		podLoad: s.PodLoad, fullCores: s.FullCores, cpuBound: s.CPUBound, load: s.Load, allowed: s.Allowed,
+		record: record{highest: s.Record, due: s.RecordDue, recent: s.Leaps.Recent, before: s.Leaps.Before, leap: s.Leaps.Largest, age: s.Leaps.Age},
+		rates:  s.Rates, work: s.Work, busy: s.Busy, doubted: s.Doubted, jitter: s.Jitter, disputed: s.Disputed,
 	}
 	m.pacer.Restore(s.Pacer)
 	for at, b := range s.Curve.Bins {

@@ -33,6 +33,7 @@ type (
 	Curve       = format2.Curve
 	Bin         = format1.Bin
 	Incident    = format2.Incident
+	Leaps       = format2.Leaps
 	Pacer       = format2.Pacer
 	Reading     = format2.Reading
 	CPUOnly     = format2.CPUOnly

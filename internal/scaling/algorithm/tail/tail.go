@@ -1,4 +1,4 @@
-// Package tail keeps a forecast from predicting far more load than a service has ever had.
+// Package tail keeps a forecast from predicting far more load than a service's record gives reason to fear.
 package tail
 
 import (

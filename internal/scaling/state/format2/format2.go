@@ -64,6 +64,13 @@ type Objective struct {
 	Rates, Work, Busy                                           []Point
 	Doubted, RecordDue                                          time.Duration
 	Last                                                        Reading
+	Leaps                                                       Leaps
+}
+
+// Leaps stores how far the load has risen at once.
+type Leaps struct {
+	Recent, Before, Largest float64
+	Age                     time.Duration
 }
 
 // Curve stores a response curve, on format 1's grid.
