@@ -71,6 +71,7 @@ func (e *Engine) limitSaving(v *guard.Verdict, r *reading.Reading, estimate serv
 	case !estimate.Measured:
 	case config.HasObjective():
 		e.rules.Evidence.Apply(v, estimate.Load, steered.replicas, baseline.value)
+		guard.Unsaturated{Estimate: estimate, Ceiling: r.Ceiling, Current: steered.replicas}.Apply(v)
 		guard.Reserve{Experience: e.experience, OverloadCost: terms.OverloadCost, LumpsLeft: terms.LumpsLeft, Baseline: baseline.value}.Apply(v)
 	default:
 		guard.Ceiling{Proposal: spreadView(r, estimate, steered).onCPU(new(config.BaselineRules.Strict()), r.Target)}.Apply(v)

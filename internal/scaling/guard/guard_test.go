@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"math"
 	"slices"
 	"testing"
 	"time"
@@ -179,6 +180,24 @@ func TestDemandKeepsEnoughPodsForTheLoad(t *testing.T) {
 	} {
 		rule := Demand{Estimate: service.Estimate{Load: 100, Demand: 80, PodLoad: 10}, Terms: &test.terms, Baseline: 0.4}
 		if got := fromThree(rule.Apply); got != test.want {
+			t.Errorf("%s: got %d; want %d", name, got, test.want)
+		}
+	}
+}
+
+func TestNoScaleDownToSaturatedPods(t *testing.T) {
+	busy := service.Estimate{Load: 100, PodLoad: 10, CPUBound: true}
+	for name, test := range map[string]struct {
+		rule Unsaturated
+		want int
+	}{
+		"full at the request":        {Unsaturated{Estimate: busy, Ceiling: 1, Current: 30}, 11},
+		"out of workers at half":     {Unsaturated{Estimate: busy, Ceiling: 0.5, Current: 30}, 21},
+		"already fewer":              {Unsaturated{Estimate: busy, Ceiling: 1, Current: 8}, 8},
+		"no ceiling":                 {Unsaturated{Estimate: busy, Ceiling: math.Inf(1), Current: 30}, 3},
+		"CPU does not follow demand": {Unsaturated{Estimate: service.Estimate{Load: 100, PodLoad: 10}, Ceiling: 1, Current: 30}, 3},
+	} {
+		if got := fromThree(test.rule.Apply); got != test.want {
 			t.Errorf("%s: got %d; want %d", name, got, test.want)
 		}
 	}

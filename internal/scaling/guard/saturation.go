@@ -70,6 +70,22 @@ func onlyHot(r *reading.Reading, estimate service.Estimate) bool {
 	return explained < reading.SaturatedShare*r.Ceiling && r.Utilization-explained < cpuNoise*r.Ceiling
 }
 
+// Unsaturated forbids a scale-down to pods that the present load would saturate, whatever the response curve says of them.
+type Unsaturated struct {
+	Estimate service.Estimate
+	// Ceiling is the utilization that a pod cannot exceed.
+	Ceiling float64
+	Current int
+}
+
+// Apply applies the rule.
+func (u Unsaturated) Apply(v *Verdict) {
+	room := (reading.SaturatedShare*u.Ceiling - u.Estimate.Idle) / (1 - u.Estimate.Idle)
+	if u.Estimate.CPUBound && room > 0 {
+		v.raise(min(podsFor(u.Estimate.Pods()/room), u.Current), policy.GuardSaturation, "fewer pods would be saturated")
+	}
+}
+
 // An overloaded fleet needs recoveryRoom times the pods that would fail recoveringShare, to clear its queues and retries.
 // Where an overload is severe, it gets stormRoom times its first tries at once: enough for all the retries to come, on cold pods.
 const recoveryRoom, recoveringShare, stormRoom = 1.3, 0.05, 3.0
