@@ -17,7 +17,7 @@ const (
 	// Failures grow e-fold with each 1/steepness of the way to a cliff.
 	steepness = 20.0
 	// riskShare of the baseline's risk is allowed, since one overload more or less is chance.
-	riskShare = 0.9
+	riskShare = 0.83
 	// negligibleRisk is always allowed: far from a cliff, a cautious baseline runs next to none.
 	negligibleRisk = 3e-5
 	// priceShare makes the price the mean of the cliffs' prices.
