@@ -116,7 +116,7 @@ func (e *Engine) noteHandover(r *reading.Reading, mode v1alpha1.Mode) {
 func (e *Engine) steer(r *reading.Reading, simulated fleetView) fleetView {
 	steered := simulated
 	if e.last.mode == v1alpha1.Live {
-		steered = realView(r, e.rules.Rollout.WithoutSurge(r, e.last.published))
+		steered = realView(r, e.rules.Rollout.WithoutSurge(r, e.last.published, &e.settings.Rules))
 	}
 	if !r.Rollout || e.last.mode != v1alpha1.Live {
 		e.rules.Rollout.Settle(steered.replicas)

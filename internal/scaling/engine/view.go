@@ -42,7 +42,7 @@ func realView(r *reading.Reading, replicas int) fleetView {
 		return view
 	}
 	utilization := r.Utilization
-	if (r.Rollout || r.Stalled) && r.Reporting > replicas {
+	if (r.Rollout || r.Stalled || replicas < r.Replicas) && r.Reporting > replicas {
 		// Without the surge pods, the rest would be busier.
 		utilization *= float64(r.Reporting) / float64(replicas)
 	}

@@ -85,7 +85,7 @@ func TestRolloutKeepsTheSettledCountAndIgnoresSurge(t *testing.T) {
 		}
 	}
 	for _, test := range []struct{ replicas, published, want int }{{13, 0, 10}, {13, 12, 12}, {13, 20, 13}, {5, 10, 5}} {
-		if got := rule.WithoutSurge(&reading.Reading{Replicas: test.replicas, Rollout: true}, test.published); got != test.want {
+		if got := rule.WithoutSurge(&reading.Reading{Replicas: test.replicas, Rollout: true}, test.published, stockHPA()); got != test.want {
 			t.Errorf("%+v: got %d", test, got)
 		}
 	}
@@ -283,6 +283,18 @@ func TestWatchdogFallsBack(t *testing.T) {
 	}
 }
 
+func TestASurgeThatWasWrittenBackIsNotSteeredFromAfterTheRollout(t *testing.T) {
+	for replicas, want := range map[int]int{22: 20, 30: 30} {
+		var rule Rollout
+		rule.WithoutSurge(&reading.Reading{Replicas: 20, Existing: 25, Rollout: true}, 20, stockHPA())
+		for range 2 {
+			if got := rule.WithoutSurge(&reading.Reading{Replicas: replicas, Existing: replicas}, 20, stockHPA()); got != want {
+				t.Errorf("with %d replicas, it steers from %d; want %d", replicas, got, want)
+			}
+		}
+	}
+}
+
 func TestRolloutWithholdsAValueOnlyOnceASurgeWasWrittenBack(t *testing.T) {
 	var rule Rollout
 	for i, step := range []struct {
@@ -299,7 +311,7 @@ func TestRolloutWithholdsAValueOnlyOnceASurgeWasWrittenBack(t *testing.T) {
 		{18, 18, 18, false, false},
 		{18, 19, 18, true, false},
 	} {
-		rule.WithoutSurge(&reading.Reading{Replicas: step.replicas, Existing: step.existing, Rollout: step.rollout}, step.value)
+		rule.WithoutSurge(&reading.Reading{Replicas: step.replicas, Existing: step.existing, Rollout: step.rollout}, step.value, stockHPA())
 		if got := rule.Withholds(step.value, stockHPA()); got != step.withheld {
 			t.Errorf("step %d, %+v: got %t", i, step, got)
 		}

@@ -22,7 +22,7 @@ type Rollout struct {
 func (r *Rollout) Settle(replicas int) { r.settled = replicas }
 
 // WithoutSurge is the count to steer from, given the last value.
-func (r *Rollout) WithoutSurge(now *reading.Reading, published int) int {
+func (r *Rollout) WithoutSurge(now *reading.Reading, published int, rules *hpa.Rules) int {
 	switch {
 	case now.Replicas > max(r.replicas, published) && r.existing > r.replicas:
 		r.writeBacks++
@@ -34,6 +34,9 @@ func (r *Rollout) WithoutSurge(now *reading.Reading, published int) int {
 	case now.Rollout:
 		return min(now.Replicas, max(r.settled, published))
 	case now.Stalled && published > 0:
+		return min(now.Replicas, published)
+	case r.writeBacks > 0 && rules.OnValue(published, now.Replicas) == now.Replicas:
+		// The last value holds this count too. One that followed the count up would let the next rollout add to it.
 		return min(now.Replicas, published)
 	default:
 		return now.Replicas
